@@ -131,6 +131,24 @@ enum rtit_output {
 };
 
 /**
+ * struct rtit_stride - how much trace a lossless buffer takes between two interrupts
+ * @bytes: as last chosen
+ * @min: its lower bound
+ * @max: its upper bound
+ * @sideband: how much sideband should be written in one stride
+ * @aux_head: the position of the trace when it was last chosen
+ * @data_head: that of the sideband
+ */
+struct rtit_stride {
+	unsigned long bytes;
+	unsigned long min;
+	unsigned long max;
+	unsigned long sideband;
+	unsigned long aux_head;
+	u64 data_head;
+};
+
+/**
  * struct rtit_ring - an AUX buffer, cut into output regions of one size
  * @pmu: tells it from another PMU's buffer, so it must come first
  * @ref: held by the perf core and by each task that waits for the reader
@@ -144,7 +162,7 @@ enum rtit_output {
  * @int_at: the position at which the processor will interrupt
  * @stop_at: the position at which it will stop
  * @control: the reader's control page, if the buffer is lossless
- * @max_stride: the most trace that may be written between two interrupts
+ * @stride: the most trace that may be written between two interrupts
  * @gave_up_at: how far the reader had got when a task last gave up waiting for it
  * @nr_tables: the length of @tables
  * @tables: ToPA tables, a page each
@@ -164,7 +182,7 @@ struct rtit_ring {
 	unsigned long int_at;
 	unsigned long stop_at;
 	struct perf_event_mmap_page *control;
-	unsigned long max_stride;
+	struct rtit_stride stride;
 	u64 gave_up_at;
 	unsigned int nr_tables;
 	u64 **tables;
@@ -187,6 +205,7 @@ void rtit_ring_free(void *aux);
 void rtit_ring_put(struct rtit_ring *ring);
 bool rtit_ring_low(const struct rtit_ring *ring, unsigned long head, unsigned long tail);
 bool rtit_ring_arm(struct rtit_ring *ring, const struct perf_output_handle *handle);
+unsigned long rtit_ring_pad(struct rtit_ring *ring, const struct perf_output_handle *handle);
 void rtit_ring_disarm(struct rtit_ring *ring);
 struct rtit_progress rtit_ring_measure(struct rtit_ring *ring, unsigned long head, bool stopped);
 
@@ -208,6 +227,7 @@ void rtit_tracer_stop(struct perf_event *event, int flags);
 void rtit_tracer_read(struct perf_event *event);
 void rtit_tracer_mapped(struct perf_event *event, struct mm_struct *mm);
 void rtit_tracer_retry(void);
+void rtit_tracer_mark_wait(bool begins);
 void rtit_tracer_interrupt(void);
 void rtit_tracer_veto(enum rtit_veto reason, bool veto);
 bool rtit_tracer_foreign(void);
@@ -235,6 +255,7 @@ void rtit_hold_put(struct rtit_hold *hold);
 bool rtit_hold_current(struct rtit_hold *hold, struct rtit_ring *ring);
 int rtit_lossless_attach(struct rtit_ring *ring, struct perf_event *event);
 bool rtit_lossless_behind(const struct rtit_ring *ring);
+unsigned long rtit_lossless_stride(struct rtit_ring *ring, unsigned long head);
 
 /* freeze.c: stopping a trace from BPF */
 

@@ -9,6 +9,7 @@
 #include <linux/completion.h>
 #include <linux/cred.h>
 #include <linux/fs.h>
+#include <linux/math64.h>
 #include <linux/moduleparam.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -19,8 +20,13 @@
 /* Fewer regions would leave no room between the reader's watermark and the room for skid. */
 #define MIN_PAGES 8
 
-/* Look at the sideband ring after this fraction of its size in trace. */
-#define SIDEBAND_STRIDE 16
+/*
+ * The stride is the trace between two looks at the sideband ring. In terms of that ring's size: the
+ * least stride, the greatest, and how much of the ring one stride should fill.
+ */
+#define MIN_STRIDE_DIV	16
+#define MAX_STRIDE_MULT 4
+#define STRIDE_FILL_DIV 8
 
 static unsigned int lossless_timeout_ms = 10 * MSEC_PER_SEC;
 module_param(lossless_timeout_ms, uint, 0644);
@@ -77,6 +83,39 @@ bool rtit_lossless_behind(const struct rtit_ring *ring)
 	       rtit_ring_low(ring, READ_ONCE(control->aux_head), READ_ONCE(control->aux_tail));
 }
 
+/*
+ * How much trace may follow @head before the next interrupt. It doubles while the task writes
+ * little sideband for its trace, and falls at once when the task writes more.
+ */
+unsigned long rtit_lossless_stride(struct rtit_ring *ring, unsigned long head)
+{
+	struct rtit_stride *stride = &ring->stride;
+	u64 data_head, sideband, bytes;
+
+	if (!ring->control)
+		return ring->size;
+
+	data_head = READ_ONCE(ring->control->data_head);
+	sideband = data_head - stride->data_head;
+	bytes = 2ULL * stride->bytes;
+	if (sideband) {
+		u64 traced = min_t(u64, head - stride->aux_head, U32_MAX);
+
+		bytes = min(bytes, div64_u64(traced * stride->sideband, sideband));
+	}
+	stride->bytes = clamp_t(u64, bytes, stride->min, stride->max);
+	stride->data_head = data_head;
+	stride->aux_head = head;
+	return stride->bytes;
+}
+
+static void mark_wait(bool begins)
+{
+	local_irq_disable();
+	rtit_tracer_mark_wait(begins);
+	local_irq_enable();
+}
+
 static void restart_deadline(struct rtit_hold *hold, u64 progress)
 {
 	hold->progress = progress;
@@ -121,11 +160,13 @@ static void wait_for_reader(struct callback_head *work)
 	struct rtit_ring *ring = hold->ring;
 
 	if (current_can_wait(hold) && rtit_lossless_behind(ring)) {
+		mark_wait(true);
 		restart_deadline(hold, reader_progress(ring));
 		reinit_completion(&hold->released);
 		mod_timer(&hold->timer, jiffies + 1);
 		wait_for_completion_state(&hold->released, TASK_KILLABLE | TASK_FREEZABLE);
 		timer_delete_sync(&hold->timer);
+		mark_wait(false);
 	}
 
 	/* The trace was left off on the strength of this work. Start it, or queue this again. */
@@ -242,7 +283,9 @@ int rtit_lossless_attach(struct rtit_ring *ring, struct perf_event *event)
 
 	ring->control = page_address(page);
 	ring->gave_up_at = U64_MAX;
-	data_size = READ_ONCE(ring->control->data_size);
-	ring->max_stride = clamp_t(u64, data_size / SIDEBAND_STRIDE, PAGE_SIZE, ring->size);
+	data_size = min_t(u64, READ_ONCE(ring->control->data_size), U32_MAX);
+	ring->stride.min = clamp_t(u64, data_size / MIN_STRIDE_DIV, PAGE_SIZE, ring->size);
+	ring->stride.max = clamp_t(u64, data_size * MAX_STRIDE_MULT, PAGE_SIZE, ring->size);
+	ring->stride.sideband = data_size / STRIDE_FILL_DIV;
 	return event->attr.watermark && event->attr.wakeup_watermark > data_size / 2 ? -EINVAL : 0;
 }

@@ -78,7 +78,7 @@ static unsigned long wanted_region(const struct rtit_ring *ring, struct perf_eve
 	if (!rtit_hw.caps[RTIT_CAP_TOPA_MULTIPLE_ENTRIES])
 		region = ring->size / (ring->control ? 8 : 4);
 	else
-		region = min(ring->size / 32, ring->max_stride);
+		region = min(ring->size / 32, ring->stride.min);
 	region = min_not_zero(max(region, PAGE_SIZE), (unsigned long)event->attr.aux_watermark);
 	return rounddown_pow_of_two(max(region, PAGE_SIZE));
 }
@@ -165,7 +165,7 @@ void *rtit_ring_setup(struct perf_event *event, void **pages, int nr_pages, bool
 	ring->pages = pages;
 	ring->size = (unsigned long)nr_pages << PAGE_SHIFT;
 	ring->snapshot = snapshot;
-	ring->max_stride = ring->size;
+	ring->stride.min = ring->size;
 	if (to_rtit_event(event)->hold && rtit_lossless_attach(ring, event))
 		goto err_put;
 
@@ -202,6 +202,16 @@ static unsigned long stop_for(const struct rtit_ring *ring, unsigned long tail)
 	unsigned long spare = ring->size > 2 * ring->region ? 2 : 0;
 
 	return round_down(tail + ring->size - spare, ring->region);
+}
+
+static unsigned long tail_of(const struct rtit_ring *ring, const struct perf_output_handle *handle)
+{
+	return handle->head + handle->size + 1 - ring->size;
+}
+
+static unsigned long next_region(const struct rtit_ring *ring, unsigned long pos)
+{
+	return round_down(pos, ring->region) + ring->region;
 }
 
 /* The interrupt is not precise: this much room is kept for what is written until it arrives. */
@@ -243,9 +253,9 @@ static void point_at(const struct rtit_ring *ring, unsigned long pos)
  */
 static bool place_marks(struct rtit_ring *ring, const struct perf_output_handle *handle)
 {
-	unsigned long tail = handle->head + handle->size + 1 - ring->size;
-	unsigned long first = round_down(handle->head, ring->region) + ring->region;
-	unsigned long stop = stop_for(ring, tail);
+	unsigned long first = next_region(ring, handle->head);
+	unsigned long stop = stop_for(ring, tail_of(ring, handle));
+	unsigned long stride;
 	long ahead;
 
 	if ((long)(stop - first) < 0)
@@ -258,9 +268,10 @@ static bool place_marks(struct rtit_ring *ring, const struct perf_output_handle 
 		return true;
 	}
 
+	stride = rtit_lossless_stride(ring, handle->head);
 	ahead = min3((long)(round_up(handle->wakeup, ring->region) - first),
 		     (long)(stop - skid_room(ring) - first),
-		     (long)(round_down(ring->max_stride, ring->region) - ring->region));
+		     (long)(round_down(stride, ring->region) - ring->region));
 	ring->int_at = first + max(ahead, 0L);
 	ring->stop_at = stop;
 	*entry_of(ring, ring->int_at - 1) |= TOPA_INT;
@@ -278,6 +289,19 @@ bool rtit_ring_arm(struct rtit_ring *ring, const struct perf_output_handle *hand
 		return false;
 	point_at(ring, handle->head);
 	return true;
+}
+
+/* Write the fewest PAD packets that the trace can go on after. Returns how many; 0 without room. */
+unsigned long rtit_ring_pad(struct rtit_ring *ring, const struct perf_output_handle *handle)
+{
+	unsigned long rest = next_region(ring, handle->head) - handle->head, bytes = 1;
+
+	if (ring->output == RTIT_OUTPUT_ONE_ENTRY && rest - bytes <= ONE_ENTRY_MARGIN)
+		bytes = rest;
+	if ((long)(stop_for(ring, tail_of(ring, handle)) - handle->head) <= (long)bytes)
+		return 0;
+	memset(address_of(ring, handle->head), 0, bytes);
+	return bytes;
 }
 
 void rtit_ring_disarm(struct rtit_ring *ring)

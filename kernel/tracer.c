@@ -28,7 +28,11 @@
 enum request {
 	REQUEST_CHECK,
 	REQUEST_PUBLISH,
+	REQUEST_MARK_HOLD,
+	REQUEST_MARK_RELEASE,
 };
+
+#define REQUESTS_MARK (BIT(REQUEST_MARK_HOLD) | BIT(REQUEST_MARK_RELEASE))
 
 /**
  * struct tracer - the state of a CPU's trace unit
@@ -269,6 +273,26 @@ static bool prepare(struct tracer *t, struct perf_event *event)
 	return true;
 }
 
+/*
+ * Write an AUX record with @flag. The perf core drops one that has no trace and only a PMU's own
+ * flags, so it gets a PAD packet. In a gap it gets none, since that would end the gap.
+ */
+static void write_mark(struct tracer *t, struct perf_event *event, u64 flag)
+{
+	struct rtit_ring *ring = to_rtit_event(event)->hold ? open_ring(t, event) : NULL;
+	unsigned long bytes = 0;
+
+	if (!ring)
+		return;
+	if (ring->control && !ring->in_gap)
+		bytes = rtit_ring_pad(ring, &t->handle);
+	if (bytes)
+		perf_aux_output_flag(&t->handle, flag);
+	/* As in publish(). */
+	wmb();
+	end_output(t, bytes);
+}
+
 static bool must_yield(const struct tracer *t, struct perf_event *event)
 {
 	return vetoed(t, event) || in_vmx() || reader_behind(event, t->ring);
@@ -278,11 +302,16 @@ static void serve(struct tracer *t, unsigned long requests)
 {
 	struct perf_event *event = READ_ONCE(t->event);
 	bool wanted = event && !(READ_ONCE(event->hw.state) & PERF_HES_STOPPED);
+	bool finish = !wanted || (requests & (BIT(REQUEST_PUBLISH) | REQUESTS_MARK));
 
 	t->must_hold = false;
 	t->poll_in = 0;
 	if (t->ring)
-		collect(t, !wanted || (requests & BIT(REQUEST_PUBLISH)) || must_yield(t, event));
+		collect(t, finish || must_yield(t, event));
+	if (wanted && (requests & BIT(REQUEST_MARK_HOLD)))
+		write_mark(t, event, RTIT_AUX_FLAG_HOLD);
+	if (wanted && (requests & BIT(REQUEST_MARK_RELEASE)))
+		write_mark(t, event, RTIT_AUX_FLAG_RELEASE);
 	if (!wanted || t->trace_stopped)
 		return;
 	if (!t->ring && !prepare(t, event))
@@ -417,6 +446,12 @@ void rtit_tracer_mapped(struct perf_event *event, struct mm_struct *mm)
 void rtit_tracer_retry(void)
 {
 	update(this_cpu_ptr(&tracers), REQUEST_CHECK);
+}
+
+/* Tell the reader that the current task's wait for it begins, or has ended. */
+void rtit_tracer_mark_wait(bool begins)
+{
+	update(this_cpu_ptr(&tracers), begins ? REQUEST_MARK_HOLD : REQUEST_MARK_RELEASE);
 }
 
 /* Only a halted trace shows whether it has interrupted. One that never does is left alone. */

@@ -12,6 +12,13 @@
 #define RTIT_CONFIG1_LOSSLESS _BITULL(0)
 
 /*
+ * In the flags of a PERF_RECORD_AUX, within PERF_AUX_FLAG_PMU_FORMAT_TYPE_MASK: the task that the
+ * record names begins to wait for its reader, or has waited. The record's trace is PAD packets.
+ */
+#define RTIT_AUX_FLAG_HOLD    _BITULL(8)
+#define RTIT_AUX_FLAG_RELEASE _BITULL(9)
+
+/*
  * A trace event whose attr.config2 is not 0 can be frozen. Reading an event of this PMU that has
  * the same value in attr.config freezes all such trace events, or with THAW, lets them go on.
  */

@@ -176,6 +176,33 @@ TEST_F(rtit, held_task_carries_on)
 	EXPECT_TRUE(tally_whole(&tally, STEPS));
 }
 
+TEST_F(rtit, each_wait_is_announced)
+{
+	struct held held = hold_a_task(_metadata);
+
+	capture_drain(held.capture);
+	EXPECT_GE(held.capture->nr_holds, 1U);
+	target_follow(&held.target, &held.capture, 1, DELAY_US);
+	EXPECT_EQ(held.capture->nr_holds, held.capture->nr_releases);
+}
+
+/* Each interrupt writes an AUX record. At the least stride there would be one for every 8 KiB. */
+TEST_F(rtit, quiet_sideband_takes_few_interrupts)
+{
+	struct target target = target_spawn(target_walk, 1, (MEGABYTES << 20) / BYTES_PER_STEP);
+	struct perf_event_attr attr = lossless_attr();
+	struct capture *capture;
+
+	require_lossless(_metadata);
+	REQUIRE(cap("topa_multiple_entries"), "one ToPA entry has a fixed stride");
+	capture = capture_start(&attr, target.pid, -1, 1024);
+	target_release(&target);
+	target_follow(&target, &capture, 1, DELAY_US);
+	TH_LOG("%zu bytes, %zu AUX records", capture->size, capture->records[PERF_RECORD_AUX]);
+	EXPECT_EQ(0U, capture->nr_gaps);
+	EXPECT_LT(capture->records[PERF_RECORD_AUX], capture->size / (16 * PAGE));
+}
+
 TEST_F(rtit, held_task_can_be_killed)
 {
 	struct held held = hold_a_task(_metadata);

@@ -146,6 +146,8 @@ static void take_aux(struct capture *capture, const struct record *record)
 		die("an AUX record starts at %lu, not %zu", record->offset, capture->size);
 	append(capture, record->offset, record->size);
 	capture->nr_partial += !!(record->flags & PERF_AUX_FLAG_PARTIAL);
+	capture->nr_holds += !!(record->flags & RTIT_AUX_FLAG_HOLD);
+	capture->nr_releases += !!(record->flags & RTIT_AUX_FLAG_RELEASE);
 	if (!(record->flags & PERF_AUX_FLAG_TRUNCATED))
 		return;
 	if (capture->nr_gaps == MAX_GAPS)

@@ -72,6 +72,8 @@ struct capture {
 	size_t gaps[MAX_GAPS]; /* offsets in trace */
 	size_t nr_gaps;
 	size_t nr_partial;
+	size_t nr_holds;
+	size_t nr_releases;
 	size_t records[PERF_RECORD_MAX];
 };
 
