@@ -60,7 +60,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	}
 	print(replay__simple(&config, &code, &trace, 0), null, letters[(data[0] >> 4) % 4]);
 	source = replay__simple(&config, &code, &trace, data[0] >> 6);
-	fuzz__require(!dump__print(null, source, NULL));
+	fuzz__require(!dump__print(null, source, &(bool){ false }, NULL));
 	source__close(source);
 	return 0;
 }

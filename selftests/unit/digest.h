@@ -77,8 +77,8 @@ static inline struct digest digest__of(struct source *source, enum flow_detail d
 				       unsigned int threads)
 {
 	struct digest_sinks sinks = {};
-	const struct pipeline_options options = { detail,	    threads, plain,
-						  digest__new_sink, NULL,    &sinks };
+	const struct pipeline_options options = { detail, threads, plain, digest__new_sink,
+						  NULL,	  NULL,	   &sinks };
 	struct pipeline *pipeline = NULL;
 	struct digest sum = {};
 	struct rtit_error error;

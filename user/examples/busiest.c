@@ -33,7 +33,7 @@ int main(int argc, char **argv)
 		return 1;
 	}
 	printf("%12" PRIu64 " instructions in all\n", totals.instructions);
-	if (totals.errors || totals.overflows || totals.gaps || totals.partial)
+	if (!totals.exact)
 		puts("Some of the trace is missing from these counts.");
 	return 0;
 }

@@ -126,12 +126,12 @@ static struct slice_writer *chrome_open(FILE *out)
 	return &chrome->slices;
 }
 
-static int chrome_close(struct slice_writer *writer)
+static int chrome_close(struct slice_writer *writer, bool exact)
 {
 	struct chrome *chrome = chrome_of(writer);
 	int err = chrome->err;
 
-	writer__puts(&chrome->writer, "\n]}\n");
+	writer__puts(&chrome->writer, exact ? "\n],\"exact\":true}\n" : "\n],\"exact\":false}\n");
 	writer__flush(&chrome->writer);
 	map__free(&chrome->names, free);
 	free(chrome);

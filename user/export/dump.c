@@ -10,6 +10,7 @@
 struct dump {
 	struct packets_reader reader;
 	s64 stream;
+	bool lost;
 	u64 pad_offset;
 	unsigned int pads; /* a run of them is one line */
 	struct writer writer;
@@ -60,6 +61,7 @@ static void print_packet(struct packets_reader *reader, const struct span *span,
 	char *end;
 
 	select_stream(dump, span);
+	dump->lost |= packet->type == PACKET_BAD || packet->type == PACKET_OVF;
 	if (*bytes || dump->pads == PACKET_MAX_SIZE)
 		print_pads(dump);
 	if (!*bytes) {
@@ -88,13 +90,14 @@ static void print_note(struct packets_reader *reader, const struct span *span,
 		reader->done = fflush(dump->writer.out) || ferror(dump->writer.out);
 		return;
 	}
+	dump->lost |= note != NOTE_NEW_PIECE;
 	if (span)
 		select_stream(dump, span);
 	print_pads(dump);
 	writer__puts(&dump->writer, notes[note]);
 }
 
-int dump__print(FILE *out, struct source *source, struct rtit_error *error)
+int dump__print(FILE *out, struct source *source, bool *exact, struct rtit_error *error)
 {
 	struct dump *dump = calloc(1, sizeof(*dump));
 	int err;
@@ -109,6 +112,8 @@ int dump__print(FILE *out, struct source *source, struct rtit_error *error)
 	if (source__incomplete(source))
 		writer__puts(&dump->writer, "# partial result: not all of the trace was read\n");
 	writer__flush(&dump->writer);
+	*exact = !dump->lost && !source__incomplete(source) &&
+		 source_status__is_exact(source__status(source));
 	free(dump);
 	return err;
 }

@@ -6,6 +6,6 @@
 #include "source/source.h"
 
 /* Print every packet of @source, one a line, as perf script -D does. */
-int dump__print(FILE *out, struct source *source, struct rtit_error *error);
+int dump__print(FILE *out, struct source *source, bool *exact, struct rtit_error *error);
 
 #endif

@@ -13,26 +13,45 @@ static json_t *append(json_t *array, json_t *item)
 	return NULL;
 }
 
-static json_t *problem_json(const struct problem *problem)
+static json_t *problem_json(const char *kind, const struct object *object, u64 count,
+			    const char *message)
 {
-	return json_pack("{ss so sI so}", "kind", flow_error__name(problem->error), "object",
-			 problem->object ? escape__json(object__name(problem->object)) :
-					   json_null(),
-			 "count", (json_int_t)problem->count, "message",
-			 escape__json(flow_error__explain(problem->error, problem->object)));
+	return json_pack("{ss so sI so}", "kind", kind, "object",
+			 object ? escape__json(object__name(object)) : json_null(), "count",
+			 (json_int_t)count, "message", escape__json(message));
 }
 
-static json_t *totals_json_of(const struct totals *totals)
+static json_t *problems_json(const struct totals *totals)
 {
+	const struct omissions *omissions = &totals->status.omissions;
+	const char *doubt = totals->status.doubt.message;
 	json_t *problems = json_array();
+	struct rtit_error text;
 
 	vec_for_each(problem, &totals->problems)
-		problems = append(problems, problem_json(problem));
+		problems = append(problems, problem_json(flow_error__name(problem->error),
+							 problem->object, problem->count,
+							 totals__explain(totals, problem).message));
+	for (size_t i = 0; omissions__explain(omissions, i, &text); i++)
+		problems = append(problems,
+				  problem_json("untraced_process", NULL,
+					       i < MAX_NAMED_OMISSIONS ? 1 : omissions->count - i,
+					       text.message));
+	return *doubt ? append(problems, problem_json("capture", NULL, 1, doubt)) : problems;
+}
+
+static json_t *totals_json_of(const struct report *report)
+{
+	const struct totals *totals = &report->totals;
+
 #define COUNT(field) #field, (json_int_t)totals->field
-	return json_pack("{sI sI sI sI sI sI sI sI sI sb so}", COUNT(instructions), COUNT(branches),
+	return json_pack("{sb sI sI sI sI sI sI sI sI sI sI sf sb so}", "exact",
+			 report__is_exact(report), COUNT(instructions), COUNT(branches),
 			 COUNT(calls), COUNT(returns), COUNT(errors), COUNT(overflows), COUNT(gaps),
-			 COUNT(trace_bytes), COUNT(skipped_bytes), "partial", totals->partial,
-			 "problems", problems);
+			 COUNT(trace_bytes), COUNT(skipped_bytes), "held_ns",
+			 (json_int_t)totals->status.held_time, "coverage",
+			 source_status__coverage(&totals->status), "partial", totals->partial,
+			 "problems", problems_json(totals));
 }
 
 /* Add the members of @more to @object, or free that and return NULL. */
@@ -147,7 +166,7 @@ static int print(FILE *out, json_t *json)
 
 int json__totals(FILE *out, const struct report *report)
 {
-	return print(out, totals_json_of(&report->totals));
+	return print(out, totals_json_of(report));
 }
 
 /* One more member of the result. It may be large, so each item is written as it is made. */
@@ -171,7 +190,7 @@ static int print_list(FILE *out, const struct report *report, const char *name, 
 int json__functions(FILE *out, const struct report *report)
 {
 	const struct profile_options *options = &report->options;
-	json_t *json = totals_json_of(&report->totals);
+	json_t *json = totals_json_of(report);
 	char *head;
 	int err;
 

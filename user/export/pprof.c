@@ -100,7 +100,7 @@ static void put_head(struct encoder *encoder)
 	head.has_default_sample_type = true;
 	head.default_sample_type = report->options.by_time ? time : instructions;
 	head.has_duration_nanos = true;
-	head.duration_nanos = report->ended - report->began;
+	head.duration_nanos = report->totals.status.duty.elapsed ?: report->ended - report->began;
 	put(encoder, &head);
 
 	while ((line = strsep(&rest, "\n")) && *line) {
@@ -157,6 +157,14 @@ static void put_functions(struct encoder *encoder, char **labels)
 	map__free(&firsts, NULL);
 }
 
+/* From the windows that were traced, estimate the whole time. */
+static s64 scale(const struct report *report, u64 value)
+{
+	double coverage = source_status__coverage(&report->totals.status);
+
+	return coverage > 0 && coverage < 1 ? (s64)((double)value / coverage + 0.5) : (s64)value;
+}
+
 /* @locations has room for @deepest, and is filled from its end, since the leaf comes first. */
 static void put_samples(struct encoder *encoder, u64 *locations, u32 deepest)
 {
@@ -172,7 +180,8 @@ static void put_samples(struct encoder *encoder, u64 *locations, u32 deepest)
 	sample.label = labels;
 	sample.n_label = report->options.per_thread ? 2 : 1;
 	vec_for_each(node, &report->nodes) {
-		s64 values[] = { node->calls, node->self.instructions, node->self.time };
+		s64 values[] = { scale(report, node->calls), scale(report, node->self.instructions),
+				 scale(report, node->self.time) };
 
 		if (!node->depth) {
 			name.str = put_string(encoder, report__name(report, node));

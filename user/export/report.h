@@ -37,6 +37,7 @@ int lcov__print(FILE *out, const struct report *report);
 int bolt__print(FILE *out, const struct report *report);
 
 /* A line for each thing that keeps the result from being whole, each beginning with @prefix. */
+void text__status(FILE *out, const char *prefix, const struct source_status *status);
 void text__problems(FILE *out, const char *prefix, const struct totals *totals);
 /* The same, and for what a report's stacks lack. */
 void text__warnings(FILE *out, const char *prefix, const struct report *report);

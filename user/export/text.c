@@ -73,6 +73,25 @@ void text__free_labels(char **labels)
 	free(labels);
 }
 
+void text__status(FILE *out, const char *prefix, const struct source_status *status)
+{
+	struct rtit_error text;
+
+	for (size_t i = 0; omissions__explain(&status->omissions, i, &text); i++) {
+		fputs(prefix, out);
+		escape__print(out, text.message, 0);
+		fputc('\n', out);
+	}
+	if (status->budgeted)
+		fprintf(out,
+			"%swithin its CPU budget, the capture covers only %.3g%% of the time\n",
+			prefix, 100 * source_status__coverage(status));
+	if (status->held_time)
+		fprintf(out,
+			"%sthe target's threads were held for %s in all, so as to lose no trace\n",
+			prefix, text__duration(status->held_time).text);
+}
+
 void text__problems(FILE *out, const char *prefix, const struct totals *totals)
 {
 	vec_for_each(problem, &totals->problems) {
@@ -83,13 +102,14 @@ void text__problems(FILE *out, const char *prefix, const struct totals *totals)
 			escape__print(out, object__name(problem->object), 0);
 		}
 		fputs(": ", out);
-		escape__print(out, flow_error__explain(problem->error, problem->object), 0);
+		escape__print(out, totals__explain(totals, problem).message, 0);
 		fputc('\n', out);
 	}
 	if (totals->skipped_bytes)
 		fprintf(out, "%s%s of %s bytes of trace were skipped, where the flow was unknown\n",
 			prefix, text__number(totals->skipped_bytes).text,
 			text__number(totals->trace_bytes).text);
+	text__status(out, prefix, &totals->status);
 	if (totals->partial)
 		fprintf(out, "%spartial result: not all of the trace was decoded\n", prefix);
 }

@@ -15,8 +15,8 @@ struct timeline_format {
 	/* A mark named @text, on @track or, if that is NULL, on one for the whole trace. */
 	void (*note)(struct slice_writer *writer, const struct track *track, u64 time,
 		     const char *text);
-	/* Frees @writer, and returns 0 or -ENOMEM. */
-	int (*close)(struct slice_writer *writer);
+	/* Frees @writer, and returns 0 or -ENOMEM. Where it can, a format stores @exact. */
+	int (*close)(struct slice_writer *writer, bool exact);
 };
 
 extern const struct timeline_format perfetto_format, chrome_format;

@@ -103,6 +103,9 @@ RTIT_API int rtit_source__add_code(struct rtit_source *source, const char *path,
 /**
  * rtit_source__stop() - make the reading end soon; safe in a signal handler and from any thread
  * @source: the source
+ *
+ * A process stops being traced, and what has been traced is still read. A second call gives that
+ * up, for a partial result.
  */
 RTIT_API void rtit_source__stop(struct rtit_source *source);
 
@@ -186,7 +189,7 @@ struct rtit_branch {
 };
 
 /**
- * struct rtit_totals - what was decoded; the result is whole only if the last four are 0
+ * struct rtit_totals - what was decoded
  * @size: set this to sizeof(struct rtit_totals), so that it can grow
  * @instructions: how many ran
  * @branches: branch instructions that were taken
@@ -196,7 +199,8 @@ struct rtit_branch {
  * @errors: times that it could not be followed
  * @overflows: times that the processor dropped packets
  * @gaps: times that trace was lost
- * @partial: 1 if a stored trace was not decoded to its end
+ * @partial: 1 if the trace was not decoded to its end
+ * @exact: 1 if nothing was lost, skipped, unreadable or guessed
  */
 struct rtit_totals {
 	size_t size;
@@ -209,6 +213,7 @@ struct rtit_totals {
 	uint64_t overflows;
 	uint64_t gaps;
 	uint64_t partial;
+	uint64_t exact;
 };
 
 /**

@@ -14,6 +14,7 @@ struct rtit_source {
 	struct source *source;
 	struct rtit_options options;
 	bool read;
+	atomic_bool stopped;
 };
 
 /* A newer caller's struct is longer, and is understood if what it adds is zero. */
@@ -89,7 +90,10 @@ int rtit_source__add_code(struct rtit_source *source, const char *path, uint64_t
 
 void rtit_source__stop(struct rtit_source *source)
 {
-	source__stop(source->source);
+	if (atomic_exchange(&source->stopped, true))
+		source__abandon(source->source);
+	else
+		source__stop(source->source);
 }
 
 void rtit_source__close(struct rtit_source *source)
@@ -122,6 +126,7 @@ static void give_totals(struct rtit_totals *out, const struct totals *totals)
 		.overflows = totals->overflows,
 		.gaps = totals->gaps,
 		.partial = totals->partial,
+		.exact = totals__are_exact(totals),
 	};
 
 	if (!out)

@@ -13,7 +13,7 @@ _rtit_argument() {
 	case $1 in
 	FILE* | PATH) _filedir ;;
 	DIR) _filedir -d ;;
-	PID) _rtit_offer -W "$(command ps ax -o pid=)" ;;
+	PID*) _rtit_offer -W "$(command ps ax -o pid=)" ;;
 	esac
 }
 

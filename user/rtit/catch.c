@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include "capture/capture.h"
 #include "export/incident.h"
 #include "perfdata/destination.h"
 #include "rtit/catch_options.h"
@@ -44,6 +45,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	if (cli->capture.lossless)
 		cli__usage_error(state,
 				 "a snapshot overwrites old trace, so it cannot be --lossless");
+	if (cli->capture.backlog)
+		cli__usage_error(state, "a snapshot overwrites old trace, so it has no --backlog");
 	if (cli->input ? !strcmp(cli->input, "-") || is_special(cli->input) :
 			 cli->output_path && is_special(cli->output_path))
 		cli__usage_error(state, "a snapshot is read twice, so it must be a file");
@@ -62,6 +65,7 @@ static int answer(struct cli *cli, const char *path, FILE *out)
 		incident__print(out, &incident);
 	if (!err && source__incomplete(first))
 		err = error__set(&cli->error, EBADMSG, "%s", source__warning(first));
+	cli->exact &= totals__are_exact(&incident.totals);
 	incident__free(&incident);
 	source__close(first);
 	source__close(second);
@@ -168,11 +172,13 @@ static int open_watch(struct cli *cli, struct watch **watch)
 
 static int run(struct cli *cli)
 {
+	static const struct cli_stopper stopper = { .stop = on_stop };
 	const struct sigaction demand = { .sa_handler = on_demand, .sa_flags = SA_RESTART };
 	const char *name = cli->output_path ?: DEFAULT_FILE;
 	struct watch *watch = NULL;
 	int err;
 
+	cli->exact = true;
 	if (cli->capture_id)
 		return cli__open_output(cli)	     ?:
 			       client__snapshot(cli) ?:
@@ -185,7 +191,8 @@ static int run(struct cli *cli)
 	if (!err) {
 		the_watch = watch;
 		sigaction(SIGUSR2, &demand, NULL);
-		cli__on_stop(cli, on_stop, NULL);
+		cli__warn_left_out(capture__count_left_out(watch__capture(watch)));
+		cli__on_stop(cli, &stopper, NULL);
 		if (!cli->capture.on_exec)
 			cli__warn("watching; Ctrl-C takes a snapshot and stops");
 		err = cli__start_cmd(cli) ?: keep_watch(cli, watch, name);

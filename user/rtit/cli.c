@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include "capture/capture.h"
 #include "export/escape.h"
 #include "rtit/cli.h"
 
@@ -14,12 +15,15 @@
 #define STATUS_CANNOT_RUN      126
 #define STATUS_NOT_FOUND       127
 
+#define STATUS_NOT_EXACT 3
+
 /* All that the signal handlers touch. */
 static struct {
 	struct cli *cli;
-	void (*stop)(void *context);
+	const struct cli_stopper *stopper;
 	void *context;
 	bool interrupted;
+	bool abandoned;
 } volatile handlers;
 
 void cli__warn(const char *format, ...)
@@ -36,14 +40,24 @@ void cli__warn(const char *format, ...)
 	free(safe);
 }
 
-/* The first signal ends the trace and keeps the result. Ctrl-C once more gives that up. */
+/*
+ * The first signal ends the trace. Ctrl-C after that, or after the trace has ended by itself, gives
+ * up the backlog and keeps the result so far. One more gives that up too.
+ */
 static void on_interrupt(int signo)
 {
+	const struct cli_stopper *stopper = handlers.stopper;
+	bool again = signo == SIGINT && handlers.interrupted;
 	int saved = errno;
 
-	if (handlers.stop && (!handlers.interrupted || signo != SIGINT)) {
+	if (stopper && stopper->abandon && !handlers.abandoned && signo == SIGINT &&
+	    (again || stopper->has_long_ended(handlers.context))) {
 		handlers.interrupted = true;
-		handlers.stop(handlers.context);
+		handlers.abandoned = true;
+		stopper->abandon(handlers.context);
+	} else if (stopper && !again) {
+		handlers.interrupted = true;
+		stopper->stop(handlers.context);
 	} else {
 		if (handlers.cli->output.temporary)
 			unlink(handlers.cli->output.temporary);
@@ -60,9 +74,9 @@ static void on_child(int signo)
 	int saved = errno;
 
 	(void)signo;
-	if (handlers.stop && pid && !waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) &&
+	if (handlers.stopper && pid && !waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) &&
 	    info.si_pid)
-		handlers.stop(handlers.context);
+		handlers.stopper->stop(handlers.context);
 	errno = saved;
 }
 
@@ -76,6 +90,7 @@ static void handle(int signo, void (*handler)(int signo))
 {
 	struct sigaction action = { .sa_handler = handler, .sa_flags = SA_RESTART | SA_NOCLDSTOP };
 
+	sigfillset(&action.sa_mask);
 	sigaction(signo, &action, NULL);
 }
 
@@ -92,11 +107,11 @@ static void handle_signals(struct cli *cli)
 		handle(SIGHUP, on_interrupt);
 }
 
-void cli__on_stop(struct cli *cli, void (*stop)(void *context), void *context)
+void cli__on_stop(struct cli *cli, const struct cli_stopper *stopper, void *context)
 {
-	handlers.stop = NULL;
+	handlers.stopper = NULL;
 	handlers.context = context;
-	handlers.stop = stop;
+	handlers.stopper = stopper;
 	handle_signals(cli);
 	handle(SIGCHLD, on_child);
 	on_child(SIGCHLD);
@@ -190,13 +205,36 @@ static void stop_source(void *source)
 	source__stop(source);
 }
 
+static void abandon_source(void *source)
+{
+	source__abandon(source);
+}
+
+static bool has_source_long_ended(void *source)
+{
+	return source__has_long_ended(source);
+}
+
+void cli__warn_left_out(size_t count)
+{
+	if (count)
+		cli__warn("the target has %zu %s already, which -p leaves out; add --descendants",
+			  count, count == 1 ? "descendant" : "descendants");
+}
+
 int cli__open_source(struct cli *cli)
 {
+	static const struct cli_stopper stored = { .stop = stop_source };
+	static const struct cli_stopper live = { stop_source, abandon_source,
+						 has_source_long_ended };
 	int err = cli__open_output(cli) ?: cli__fork_cmd(cli) ?: open_any(cli);
+	bool is_live = !cli->input && !cli->pt;
 
 	if (err)
 		return err;
-	cli__on_stop(cli, stop_source, cli->source);
+	if (is_live)
+		cli__warn_left_out(capture__count_left_out(source__capture(cli->source)));
+	cli__on_stop(cli, is_live ? &live : &stored, cli->source);
 	return cli__start_cmd(cli);
 }
 
@@ -219,7 +257,7 @@ int cli__finish(struct cli *cli, int result)
 	int status = EXIT_SUCCESS;
 	bool complete;
 
-	handlers.stop = NULL;
+	handlers.stopper = NULL;
 	/* A partial result does not take the place of one that may be whole. */
 	if (!result && handlers.interrupted && cli->output.temporary && cli->source &&
 	    source__incomplete(cli->source) && !access(cli->output_path, F_OK))
@@ -236,7 +274,10 @@ int cli__finish(struct cli *cli, int result)
 	vec_for_each(image, &cli->images)
 		free(image->path);
 	vec_free(&cli->images);
+	vec_free(&cli->more_pids);
 
+	if (!result && cli->strict && !(complete && cli->exact))
+		return status ?: STATUS_NOT_EXACT;
 	if (!result && complete)
 		return status;
 	return cli->exec_status ?: cli->cmd ? STATUS_FAILED_WITH_CMD : EXIT_FAILURE;

@@ -17,7 +17,7 @@
 #include "rtit/output.h"
 #include "rtit/workload.h"
 #include "source/open.h"
-#include "util/vec.h"
+#include "util/process.h"
 
 #define CLI_DEFAULT_SOCKET "/run/rtit/rtitd.sock"
 
@@ -31,6 +31,7 @@ enum cli_takes {
 	CLI_SOURCE = 4, /* the same, or any other SOURCE; -j and --symfs */
 	CLI_SOCKET = 8, /* --socket */
 	CLI_DAEMON = 16, /* --capture ID is a SOURCE too, which run() must see to; --socket */
+	CLI_STRICT = 32, /* --strict, which CLI_SOURCE implies */
 };
 
 /* One --raw or --elf. */
@@ -46,6 +47,7 @@ struct cli_image {
 struct cli {
 	/* The command line. */
 	struct capture_options capture;
+	struct pids more_pids; /* -p, after the first */
 	bool all_cpus; /* -a */
 	char **cmd; /* -- CMD, or NULL */
 	const char *input; /* -i */
@@ -58,8 +60,10 @@ struct cli {
 	const char *symfs;
 	const char *output_path; /* -o, or NULL */
 	unsigned int jobs; /* -j, or 0 */
+	bool strict;
 
 	struct rtit_error error; /* why run() failed */
+	bool exact; /* run() sets it if its result is */
 	struct source *source; /* after cli__open_source() */
 	FILE *out; /* where the result goes, after cli__open_output() */
 
@@ -99,8 +103,19 @@ int cli__open_source(struct cli *cli);
 int cli__fork_cmd(struct cli *cli);
 int cli__start_cmd(struct cli *cli);
 
-/* Have Ctrl-C, SIGTERM, SIGHUP and the end of CMD call @stop, in a signal handler. */
-void cli__on_stop(struct cli *cli, void (*stop)(void *context), void *context);
+/* These are called in a signal handler. */
+struct cli_stopper {
+	void (*stop)(void *context);
+	/* For what has a backlog to work off after it has stopped; else NULL. */
+	void (*abandon)(void *context);
+	bool (*has_long_ended)(void *context);
+};
+
+/* Have Ctrl-C, SIGTERM, SIGHUP and the end of CMD stop, and a further Ctrl-C abandon. */
+void cli__on_stop(struct cli *cli, const struct cli_stopper *stopper, void *context);
+
+/* Say that -p has left out @count descendants, if it has. */
+void cli__warn_left_out(size_t count);
 
 /* Whether one of those signals has come, as opposed to the end of CMD. */
 bool cli__interrupted(void);

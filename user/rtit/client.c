@@ -75,17 +75,23 @@ static int explain_refusal(struct cli *cli, long status, const struct reply *rep
 	return status == BAD_REQUEST ? -ENODATA : -EIO;
 }
 
-/* Formats such as folded stacks have no room to say that trace was lost. */
-static size_t on_header(char *line, size_t one __maybe_unused, size_t size,
-			void *context __maybe_unused)
+struct headers {
+	struct cli *cli;
+	bool warns; /* formats such as folded stacks have no room to say that trace was lost */
+};
+
+static size_t on_header(char *line, size_t one __maybe_unused, size_t size, void *context)
 {
-	static const char name[] = "Rtit-Warning: ";
-	size_t start = strlen(name), end = size;
+	static const char warning[] = "Rtit-Warning: ", exact[] = "Rtit-Exact: true";
+	const struct headers *headers = context;
+	size_t start = strlen(warning), end = size;
 
 	while (end && (line[end - 1] == '\r' || line[end - 1] == '\n'))
 		end--;
-	if (end > start && !strncasecmp(line, name, start))
+	if (headers->warns && end > start && !strncasecmp(line, warning, start))
 		cli__warn("warning: %.*s", (int)(end - start), line + start);
+	if (end == strlen(exact) && !strncasecmp(line, exact, end))
+		headers->cli->exact = true;
 	return size;
 }
 
@@ -95,7 +101,7 @@ static int transfer(struct cli *cli, const char *method, const char *path, const
 	struct curl_slist type = { .data = "Content-Type: application/json" };
 	CURL *handle = curl.init();
 	CURLcode result;
-	bool warns = strstr(path, "?format=") && !strstr(path, "=text") && !strstr(path, "=json");
+	struct headers headers = { cli, !strstr(path, "=text") && !strstr(path, "=json") };
 	char url[256];
 	int err;
 
@@ -108,8 +114,8 @@ static int transfer(struct cli *cli, const char *method, const char *path, const
 	curl.setopt(handle, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
 	curl.setopt(handle, CURLOPT_TIMEOUT, REPLY_SECONDS);
 	curl.setopt(handle, CURLOPT_WRITEDATA, out);
-	if (warns)
-		curl.setopt(handle, CURLOPT_HEADERFUNCTION, on_header);
+	curl.setopt(handle, CURLOPT_HEADERFUNCTION, on_header);
+	curl.setopt(handle, CURLOPT_HEADERDATA, &headers);
 	if (body) {
 		curl.setopt(handle, CURLOPT_POSTFIELDS, body);
 		curl.setopt(handle, CURLOPT_HTTPHEADER, &type);
@@ -229,6 +235,7 @@ int client__show(struct cli *cli, const char *what, const char *format)
 		return error__set(&cli->error, EINVAL,
 				  "rtitd does the decoding of a capture; leave out --symfs and -j");
 	snprintf(tail, sizeof(tail), "/%s?format=%s", what, format);
+	cli->exact = false;
 	err = capture_path(cli, path, cli->capture_id, tail);
 	if (!err)
 		err = request(cli, "GET", path, NULL, &reply) ?: cli__open_output(cli);

@@ -1,12 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <unistd.h>
 #include "rtit/client.h"
 #include "rtit/decode.h"
-#include "util/monotonic.h"
-
-#define PROGRESS_DELAY_MS    1000
-#define PROGRESS_INTERVAL_MS 200
-#define CLEAR_LINE	     "\r\033[K"
+#include "rtit/progress.h"
 
 int decode__open_source(struct cli *cli)
 {
@@ -17,35 +12,21 @@ int decode__open_source(struct cli *cli)
 	return err ?: cli__open_source(cli);
 }
 
-static void show_progress(struct progress progress)
-{
-	fprintf(stderr, CLEAR_LINE "rtit: %.0f MB decoded", progress.decoded / 1e6);
-	if (progress.waiting)
-		fprintf(stderr, " of %.0f", (progress.decoded + progress.waiting) / 1e6);
-	fputs("; Ctrl-C gives the result so far", stderr);
-}
-
 int decode__run(struct cli *cli, struct pipeline *pipeline, bool streams,
 		void (*flush)(void *context), void *context)
 {
-	bool shows = (cli->input || cli->pt) && isatty(STDERR_FILENO) &&
-		     !(streams && !cli->output_path);
-	s64 next = monotonic_ms() + PROGRESS_DELAY_MS;
-	bool shown = false;
+	struct progress_line line = progress_line__new("decoded", !(streams && !cli->output_path));
 	int more;
 
 	do {
 		more = pipeline__advance(pipeline, -1, &cli->error);
 		if (flush)
 			flush(context);
-		if (shows && monotonic_ms() >= next) {
-			show_progress(pipeline__progress(pipeline));
-			next = monotonic_ms() + PROGRESS_INTERVAL_MS;
-			shown = true;
-		}
+		/* A target that runs may write to the terminal itself. */
+		if (cli->input || cli->pt || source__has_long_ended(cli->source))
+			progress_line__show(&line, pipeline__progress(pipeline));
 	} while (more > 0 && !ferror(cli->out));
-	if (shown)
-		fputs(CLEAR_LINE, stderr);
+	progress_line__clear(&line);
 	return MIN(more, 0);
 }
 
@@ -63,6 +44,7 @@ int decode__report(struct cli *cli, const struct report_format *format)
 	err = err ?: profile__report(profile, &report, &cli->error);
 	if (!err && format->print(cli->out, &report))
 		err = error__no_memory(&cli->error);
+	cli->exact = report__is_exact(&report);
 	report__free(&report);
 	profile__free(profile);
 	return err;

@@ -121,7 +121,7 @@ static void check_memory(struct doctor *doctor, u64 aux_size)
 			       aux_size / KIB, whole.error.message);
 	else
 		doctor__report(doctor, FINDING_OK, "memory", "trace buffers of %" PRIu64 "K a CPU",
-			       CAPTURE_DEFAULT_AUX_SIZE / KIB);
+			       aux_size / KIB);
 }
 
 static void check_lossless(struct doctor *doctor)

@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "export/dump.h"
+#include "export/report.h"
 #include "rtit/commands.h"
 #include "rtit/decode.h"
 
 static int run(struct cli *cli)
 {
-	return decode__open_source(cli) ?: dump__print(cli->out, cli->source, &cli->error);
+	int err = decode__open_source(cli) ?:
+			  dump__print(cli->out, cli->source, &cli->exact, &cli->error);
+
+	if (!err)
+		text__status(stderr, "rtit: warning: ", source__status(cli->source));
+	return err;
 }
 
 const struct command dump_command = {

@@ -16,6 +16,9 @@ enum {
 	KEY_PER_THREAD,
 	KEY_SNAPSHOT,
 	KEY_LOSSLESS,
+	KEY_BACKLOG,
+	KEY_DESCENDANTS,
+	KEY_STRICT,
 	KEY_PT,
 	KEY_RAW,
 	KEY_ELF,
@@ -37,21 +40,30 @@ static const struct argp_option output_options[] = {
 	{}
 };
 
+static const struct argp_option strict_options[] = {
+	{ "strict", KEY_STRICT, NULL, 0, "Exit with status 3 unless the result is exact",
+	  GROUP_OWN },
+	{}
+};
+
 static const struct argp_option target_options[] = {
 	{ .doc = "TARGET is -- CMD..., or one of these, which a CMD then only times:",
 	  .group = GROUP_TARGET },
-	{ "pid", 'p', "PID", 0, "A running process", 0 },
+	{ "pid", 'p', "PID[,PID...]", 0, "Running processes, and the children that they start", 0 },
+	{ "descendants", KEY_DESCENDANTS, NULL, 0, "With -p: also the descendants that exist", 0 },
 	{ "all-cpus", 'a', NULL, 0, "All that runs", 0 },
 	{ NULL, 'C', "CPUS", 0, "All that runs on these CPUs, such as 0,2-3", 0 },
 	{ "cgroup", KEY_CGROUP, "PATH", 0, "All that runs in a cgroup", 0 },
 	{ .doc = "How to trace a TARGET:", .group = GROUP_CAPTURE },
 	{ "event", 'e', "EVENT", 0, "As perf spells it: rtit/cyc,psb_period=3/uk", 0 },
 	{ "filter", KEY_FILTER, "SPEC", 0, "Address filters: 'filter main @ ./prog'", 0 },
-	{ NULL, 'm', "SIZE", 0, "Size of each trace buffer (default 4M, or what may be locked)",
+	{ NULL, 'm', "SIZE", 0, "Size of each trace buffer (default 32M, or what may be locked)",
 	  0 },
 	{ "per-thread", KEY_PER_THREAD, NULL, 0, "A buffer a thread; follow no new thread", 0 },
 	{ "snapshot", KEY_SNAPSHOT, NULL, 0, "Keep only the end of the trace", 0 },
 	{ "lossless", KEY_LOSSLESS, NULL, 0, "Make the target wait rather than lose trace", 0 },
+	{ "backlog", KEY_BACKLOG, "SIZE", 0,
+	  "Memory for trace that waits (default a quarter of what is free; 0 for none)", 0 },
 	{}
 };
 
@@ -194,6 +206,42 @@ static void set_aux_size(const struct argp_state *state, const char *arg)
 				 arg);
 }
 
+static void set_backlog(const struct argp_state *state, const char *arg)
+{
+	struct cli *cli = state->input;
+	u64 size;
+
+	if (!parse__size(arg, &size) || (size && size < CAPTURE_MIN_BACKLOG))
+		cli__usage_error(
+			state,
+			"--backlog takes a size of 64K or more, such as 256M, or 0; not '%s'", arg);
+	cli->capture.backlog = size ?: CAPTURE_NO_BACKLOG;
+}
+
+/* With commas, or with the spaces and line ends of pidof and pgrep. */
+static int add_pids(const struct argp_state *state, const char *arg)
+{
+	struct cli *cli = state->input;
+	struct capture_options *capture = &cli->capture;
+	char *copy = strdupa(arg), *word;
+	int err = 0;
+
+	if (!arg[strspn(arg, "," WHITE_SPACE)])
+		cli__number(state, "-p", arg, 1, INT_MAX);
+	while (!err && (word = strsep(&copy, "," WHITE_SPACE))) {
+		s32 pid = *word ? (s32)cli__number(state, "-p", word, 1, INT_MAX) : 0;
+
+		if (pid && capture->pid)
+			err = pids__add(&cli->more_pids, pid);
+		capture->pid = capture->pid ?: pid;
+	}
+	if (cli->more_pids.len >= CAPTURE_MAX_PIDS)
+		cli__usage_error(state, "-p takes at most %d processes; use --cgroup or -a",
+				 CAPTURE_MAX_PIDS);
+	capture->more_pids = (struct pid_list){ cli->more_pids.items, cli->more_pids.len };
+	return err;
+}
+
 static void set_once(const struct argp_state *state, const char *option, const char **field,
 		     const char *arg)
 {
@@ -210,9 +258,12 @@ static error_t parse_target(int key, char *arg, struct argp_state *state)
 
 	switch (key) {
 	case 'p':
-		if (capture->pid)
-			cli__usage_error(state, "-p may be given only once");
-		capture->pid = cli__number(state, "-p", arg, 1, INT_MAX);
+		return -add_pids(state, arg);
+	case KEY_DESCENDANTS:
+		capture->descendants = true;
+		break;
+	case KEY_BACKLOG:
+		set_backlog(state, arg);
 		break;
 	case 'a':
 		cli->all_cpus = true;
@@ -287,6 +338,9 @@ static error_t parse_shared(int key, char *arg, struct argp_state *state)
 	case KEY_CAPTURE:
 		set_once(state, "--capture", &cli->capture_id, arg);
 		break;
+	case KEY_STRICT:
+		cli->strict = true;
+		break;
 	case KEY_SOCKET:
 		cli->socket = arg;
 		break;
@@ -303,6 +357,8 @@ static void check_target(const struct argp_state *state, const struct cli *cli)
 
 	if (capture->pid && wide)
 		cli__usage_error(state, "give -p, or else -a, -C or --cgroup, not both");
+	if (capture->descendants && !capture->pid)
+		cli__usage_error(state, "--descendants goes with -p");
 	if (wide && capture->per_thread)
 		cli__usage_error(state, "--per-thread needs -p or a CMD as its target");
 	if (wide && capture->lossless)
@@ -349,11 +405,12 @@ static void check(const struct argp_state *state, const struct cli *cli, unsigne
 				 cli->cmd[0]);
 	if (!cli->pt && (cli->images.len || cli->cpu.family))
 		cli__usage_error(state, "--raw, --elf and --cpu-model go with --pt");
-	if (!live && (capture->event || capture->filter || capture->aux_size ||
-		      capture->per_thread || capture->snapshot || capture->lossless))
+	if (!live &&
+	    (capture->event || capture->filter || capture->aux_size || capture->per_thread ||
+	     capture->snapshot || capture->lossless || capture->backlog))
 		cli__usage_error(
 			state,
-			"-e, --filter, -m, --per-thread, --snapshot and --lossless say how to trace a target, and there is none");
+			"-e, --filter, -m, --per-thread, --snapshot, --lossless and --backlog say how to trace a target, and there is none");
 	if (same_file(cli->output_path, cli->input ?: cli->pt))
 		cli__usage_error(state, "-o %s would replace the trace; name another file",
 				 cli->output_path);
@@ -388,6 +445,7 @@ void cli__parse(struct cli *cli, const struct command *command, int argc, char *
 		struct argp argp;
 	} groups[] = {
 		{ CLI_OUTPUT, { .options = output_options, .parser = parse_shared } },
+		{ CLI_STRICT | CLI_SOURCE, { .options = strict_options, .parser = parse_shared } },
 		{ CLI_SOCKET | CLI_DAEMON, { .options = socket_options, .parser = parse_shared } },
 		{ CLI_TARGET | CLI_SOURCE, { .options = target_options, .parser = parse_target } },
 		{ CLI_SOURCE, { .options = source_options, .parser = parse_shared } },

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 #include <signal.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
-#include "capture/capture.h"
+#include "capture/ring_reader.h"
+#include "export/report.h"
 #include "image/host.h"
 #include "perfdata/writer.h"
 #include "rtit/commands.h"
+#include "rtit/progress.h"
+#include "source/feed.h"
 #include "util/file.h"
 
 #define DEFAULT_FILE "perf.data"
-#define QUIET_MS     500 /* the longest that trace waits to be written, where the PMU can flush */
 
 enum {
 	KEY_SAMPLE = CLI_KEY_OWN
@@ -18,11 +18,16 @@ enum {
 
 struct recorder {
 	struct capture capture;
+	struct ring_reader *volatile reader;
 	struct writer writer;
 	struct capture_sink sink;
-	int wake_fd;
+	struct feed feed; /* for its task_stats */
+	u64 written; /* bytes of trace */
+
+	VEC(struct iovec) pieces;
 	volatile sig_atomic_t stop;
-	volatile sig_atomic_t snapshot;
+	volatile sig_atomic_t abandon;
+	bool cut_short;
 };
 
 static struct recorder the_recorder;
@@ -45,32 +50,56 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
-static int write_record(void *context, const struct perf_event_header *record)
+static int write_record(void *context, const struct perf_event_header *header)
 {
 	struct recorder *recorder = context;
+	const struct record record = record__at(header);
 
-	writer__add_record(&recorder->writer, record);
+	writer__add_record(&recorder->writer, header);
+	if (record.type == PERF_RECORD_SWITCH || record.type == PERF_RECORD_SWITCH_CPU_WIDE)
+		return 0;
+	return feed__add_sideband(&recorder->feed, &record) == -ENOMEM ? -ENOMEM : 0;
+}
+
+/* Write all of a ring's trace in @batch as one record. *@piece is its first, and moves past it. */
+static int write_trace(struct recorder *recorder, const struct ring_batch *batch,
+		       const struct aux_piece **piece)
+{
+	const struct perf_auxtrace aux = {
+		.offset = (*piece)->offset,
+		.reference = batch->reference_tsc,
+		.idx = (*piece)->index,
+		.tid = (*piece)->ring->tid,
+		.cpu = (*piece)->ring->cpu,
+	};
+
+	recorder->pieces.len = 0;
+	do {
+		struct iovec *slot = vec_push(&recorder->pieces);
+
+		if (!slot)
+			return -ENOMEM;
+		*slot = (struct iovec){ (void *)(*piece)->data, (*piece)->size };
+		*piece = (*piece)->next;
+	} while (*piece && !(*piece)->first);
+	writer__add_trace(&recorder->writer, aux, recorder->pieces.items, recorder->pieces.len);
 	return 0;
 }
 
-static int write_trace(void *context, const struct ring_trace *trace)
+static int write_batch(struct recorder *recorder, const struct ring_batch *batch,
+		       struct rtit_error *error)
 {
-	struct recorder *recorder = context;
-	const struct iovec pieces[] = {
-		{ (void *)trace->data[0], trace->size[0] },
-		{ (void *)trace->data[1], trace->size[1] },
-	};
-	struct perf_auxtrace aux = {
-		.offset = trace->offset,
-		.reference = trace->reference_tsc,
-		.idx = trace->index,
-		.tid = trace->ring->tid,
-		.cpu = trace->ring->cpu,
-	};
+	const struct aux_piece *piece = batch->pieces;
+	u64 settled = recorder->feed.newest;
+	int err = records__for_each(batch->records, 0, batch->records_size, write_record, recorder);
 
-	writer__add_trace(&recorder->writer, aux, pieces, ARRAY_SIZE(pieces));
-	ring__release(trace->ring, trace->offset + trace->size[0] + trace->size[1]);
-	return 0;
+	while (!err && piece)
+		err = write_trace(recorder, batch, &piece);
+	if (err)
+		return error__no_memory(error);
+	recorder->written += batch->trace_size;
+	return feed__apply(&recorder->feed, settled, error) ?:
+		       writer__end_batch(&recorder->writer, error);
 }
 
 static void on_stop(void *context)
@@ -78,15 +107,29 @@ static void on_stop(void *context)
 	struct recorder *recorder = context;
 
 	recorder->stop = true;
-	eventfd_write(recorder->wake_fd, 1);
+	if (recorder->reader)
+		ring_reader__stop(recorder->reader);
+}
+
+static void on_abandon(void *context)
+{
+	((struct recorder *)context)->abandon = true;
+	on_stop(context);
+}
+
+static bool has_long_ended(void *context)
+{
+	const struct recorder *recorder = context;
+
+	return recorder->reader && ring_reader__has_long_ended(recorder->reader);
 }
 
 static void on_snapshot(int signo __maybe_unused)
 {
 	int saved = errno;
 
-	the_recorder.snapshot = true;
-	eventfd_write(the_recorder.wake_fd, 1);
+	if (the_recorder.reader)
+		ring_reader__snapshot(the_recorder.reader);
 	errno = saved;
 }
 
@@ -101,6 +144,20 @@ static void save_kernel(const struct destination *destination)
 		cli__warn("the kernel's code is not kept with the trace: %s", why.message);
 }
 
+static int start_reader(struct recorder *recorder, struct rtit_error *error)
+{
+	struct ring_reader *reader;
+	int err = ring_reader__new(&reader, &recorder->capture, &(struct ring_reader_options){},
+				   error);
+
+	if (err)
+		return err;
+	recorder->reader = reader;
+	if (recorder->stop)
+		ring_reader__stop(reader);
+	return 0;
+}
+
 static int start(struct recorder *recorder, struct cli *cli, const char *path)
 {
 	struct capture *capture = &recorder->capture;
@@ -108,8 +165,10 @@ static int start(struct recorder *recorder, struct cli *cli, const char *path)
 	int err = capture__open(capture, &cli->capture, &cli->error);
 	bool kernel = capture->kernel_tracking;
 
+	err = err ?: start_reader(recorder, &cli->error);
 	if (err)
 		return err;
+	cli__warn_left_out(capture__count_left_out(capture));
 	if (meta__add_host(&capture->meta, kernel))
 		return error__no_memory(&cli->error);
 	err = writer__open(writer, path, kernel, &capture->meta, &cli->error);
@@ -117,64 +176,100 @@ static int start(struct recorder *recorder, struct cli *cli, const char *path)
 		return err;
 	if (kernel)
 		save_kernel(&writer->destination);
-	capture__describe(capture, &recorder->sink);
-	capture__drain(capture, &recorder->sink);
+	if (capture__describe(capture, &recorder->sink))
+		return error__no_memory(&cli->error);
 	err = writer__end_batch(writer, &cli->error);
 	if (err)
 		return err;
 	if (recorder->stop && cli->cmd)
 		return error__set(&cli->error, EINTR, "interrupted before %s was run", cli->cmd[0]);
-	capture__start(capture);
+	ring_reader__start_tracing(recorder->reader);
 	return cli__start_cmd(cli) ?: destination__publish(&writer->destination, &cli->error);
+}
+
+/* Returns 1 if there are more. */
+static int record_batch(struct recorder *recorder, struct rtit_error *error)
+{
+	struct batches *batches = ring_reader__batches(recorder->reader);
+	int err = ring_reader__wait(recorder->reader, -1, error);
+	struct ring_batch *batch = err ? NULL : batches__take(batches);
+	bool last;
+
+	if (!batch)
+		return err;
+	last = batch->state.last;
+	err = batches__load(batches, batch, false, error) ?: write_batch(recorder, batch, error);
+	batches__put_all(batches, batch);
+	return err ?: !last;
 }
 
 static int record(struct recorder *recorder, struct rtit_error *error)
 {
-	struct capture *capture = &recorder->capture;
-	eventfd_t count;
+	struct batches *batches = ring_reader__batches(recorder->reader);
+	struct progress_line line = progress_line__new("written", true);
+	int more;
 
-	while (!recorder->stop && !capture->ended) {
-		int err;
-
-		if (!capture__wait(capture, QUIET_MS, recorder->wake_fd))
-			capture__flush(capture);
-		if (capture->options.snapshot)
-			eventfd_read(recorder->wake_fd, &count);
-		if (recorder->snapshot) {
-			recorder->snapshot = false;
-			capture__snapshot(capture, &recorder->sink);
-		}
-		capture__read(capture, &recorder->sink);
-		err = writer__end_batch(&recorder->writer, error);
-		if (err)
-			return err;
-	}
-	capture__finish(capture, &recorder->sink);
-	return writer__finish(&recorder->writer, error);
+	do {
+		more = record_batch(recorder, error);
+		if (has_long_ended(recorder))
+			progress_line__show(&line, (struct progress){ recorder->written,
+								      batches__waiting(batches) });
+	} while (more > 0 && !recorder->abandon);
+	progress_line__clear(&line);
+	if (more < 0)
+		return more;
+	recorder->cut_short = more;
+	return 0;
 }
 
-static void summarise(const struct capture *capture, const char *name)
+static void summarise(struct recorder *recorder, struct cli *cli, const struct rtit_error *warning,
+		      const char *name)
 {
-	if (capture->warning.message[0])
-		cli__warn("%s", capture->warning.message);
-	else if (capture->gaps)
-		cli__warn("trace was lost: %" PRIu64 " gap%s; raise -m%s", capture->gaps,
-			  capture->gaps == 1 ? "" : "s",
-			  capture->pmu.is_rtit && !capture->options.lossless ?
-				  ", or use --lossless" :
-				  "");
+	const struct capture *capture = &recorder->capture;
+	struct source_status status = { .omissions = capture->meta.omissions,
+					.held_time = recorder->feed.task_stats.held_time };
+
+	omissions__merge(&status.omissions, &recorder->feed.task_stats.omissions);
+	text__status(stderr, "rtit: ", &status);
+	if (warning->message[0])
+		cli__warn("%s", warning->message);
+	if (recorder->cut_short)
+		cli__warn("interrupted, so the end of the trace is missing");
+	else if (capture->gaps && !capture->doubtful)
+		cli__warn("trace was lost: %" PRIu64 " gap%s; %s", capture->gaps,
+			  capture->gaps == 1 ? "" : "s", capture__remedy(capture));
 	if (capture->lost_records)
 		cli__warn("records of mappings and switches were lost %" PRIu64
 			  " times, so some trace may not decode; write to a faster disk",
 			  capture->lost_records);
-	cli__warn("wrote %" PRIu64 " bytes of trace to %s", capture->trace_bytes, name);
+	cli__warn("wrote %" PRIu64 " bytes of trace to %s", recorder->written, name);
+	cli->exact = !capture->gaps && !capture->lost_records && !capture->doubtful &&
+		     !recorder->cut_short && !status.omissions.count;
+}
+
+static int finish(struct recorder *recorder, struct cli *cli, const char *name)
+{
+	struct ring_reader_status status;
+	int err;
+
+	ring_reader__status(recorder->reader, &status);
+	ring_reader__end(recorder->reader);
+	if (recorder->cut_short && capture__lose_end(&recorder->capture, &recorder->sink))
+		return error__no_memory(&cli->error);
+	err = feed__apply(&recorder->feed, TIME_NEVER, &cli->error) ?:
+		      writer__finish(&recorder->writer, &cli->error);
+	if (!err)
+		summarise(recorder, cli, &status.warning, name);
+	return err;
 }
 
 static int run(struct cli *cli)
 {
+	static const struct cli_stopper stopper = { on_stop, on_abandon, has_long_ended };
 	struct sigaction snapshot = { .sa_handler = on_snapshot, .sa_flags = SA_RESTART };
 	const char *path = cli->output_path ?: DEFAULT_FILE;
 	struct recorder *recorder = &the_recorder;
+	struct ring_reader *reader;
 	int err;
 
 	cli->trace_to_stdout = file__is_standard_output(path);
@@ -182,19 +277,21 @@ static int run(struct cli *cli)
 	err = cli__fork_cmd(cli);
 	if (err)
 		return err;
-	recorder->sink = (struct capture_sink){ write_record, write_trace, recorder };
-	recorder->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (recorder->wake_fd < 0)
-		return error__set(&cli->error, errno, "cannot start recording: %m");
-	cli__on_stop(cli, on_stop, recorder);
+	recorder->sink = (struct capture_sink){ .record = write_record, .context = recorder };
+	recorder->feed.meta = &recorder->capture.meta;
+	cli__on_stop(cli, &stopper, recorder);
 	signal(SIGPIPE, SIG_IGN);
 	if (cli->capture.snapshot)
 		sigaction(SIGUSR2, &snapshot, NULL);
 
 	err = start(recorder, cli, path) ?: record(recorder, &cli->error);
-	if (!err)
-		summarise(&recorder->capture, cli->trace_to_stdout ? "standard output" : path);
+	err = err ?: finish(recorder, cli, cli->trace_to_stdout ? "standard output" : path);
+	reader = recorder->reader;
+	recorder->reader = NULL;
+	ring_reader__free(reader);
 	writer__close(&recorder->writer);
+	feed__free(&recorder->feed);
+	vec_free(&recorder->pieces);
 	capture__close(&recorder->capture);
 	return err;
 }
@@ -206,7 +303,7 @@ const struct command record_command = {
 	.example = "  rtit record -- ./prog arg\n"
 		   "  rtit record -o server.data -p 1234 -- sleep 1\n"
 		   "  rtit record --snapshot -m 64K -- ./prog       (SIGUSR2 takes one more)",
-	.takes = CLI_OUTPUT | CLI_TARGET,
+	.takes = CLI_OUTPUT | CLI_TARGET | CLI_STRICT,
 	.options = options,
 	.parse = parse,
 	.run = run,

@@ -84,6 +84,7 @@ static int print(struct cli *cli, struct script *script)
 	err = err ?: itrace__totals(itrace, &totals, &cli->error);
 	if (!err)
 		text__problems(stderr, "rtit: warning: ", &totals);
+	cli->exact = totals__are_exact(&totals);
 	totals__free(&totals);
 	itrace__free(itrace);
 	return err;

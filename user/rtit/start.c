@@ -9,7 +9,7 @@
 #include "rtit/catch_options.h"
 #include "rtit/client.h"
 #include "rtit/commands.h"
-#include "util/process.h"
+#include "util/parse.h"
 
 /* In the order of the table, and clear of the keys of the triggers. */
 enum {
@@ -17,7 +17,8 @@ enum {
 	KEY_DURATIONS,
 	KEY_ON_DEMAND,
 	KEY_TOTALS,
-	KEY_END
+	KEY_END,
+	KEY_CPU_BUDGET = KEY_END
 };
 
 static const struct argp_option flag_table[] = {
@@ -27,10 +28,13 @@ static const struct argp_option flag_table[] = {
 	  0 },
 	{ "on-demand", KEY_ON_DEMAND, NULL, 0, "Keep history, for snapshots on request", 0 },
 	{ "totals", KEY_TOTALS, NULL, 0, "Decode and count, even though there is a trigger", 0 },
+	{ "cpu-budget", KEY_CPU_BUDGET, "N%", 0,
+	  "Trace only in short windows, so that rtitd takes this share of one CPU", 0 },
 	{},
 };
 
 static bool flags[KEY_END - KEY_STACKS];
+static double cpu_budget;
 static struct catch_options catch;
 
 static error_t parse(int key, char *arg, struct argp_state *state)
@@ -42,12 +46,24 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		flags[key - KEY_STACKS] = true;
 		return 0;
 	}
+	if (key == KEY_CPU_BUDGET) {
+		if (!parse__percent(arg, &cpu_budget) || cpu_budget < CAPTURE_MIN_CPU_PERCENT ||
+		    cpu_budget > 100)
+			cli__usage_error(
+				state,
+				"--cpu-budget takes a percentage from 0.1%% to 100%%, not '%s'",
+				arg);
+		return 0;
+	}
 	if (key != ARGP_KEY_END)
 		return catch_options__parse(&catch, key, arg, state);
 	if (capture->filter)
 		cli__usage_error(
 			state,
 			"rtitd opens no file that a client names; put the filter in its configuration file");
+	if (capture->backlog)
+		cli__usage_error(state,
+				 "rtitd has one backlog for all; set it in its configuration file");
 	if (capture->snapshot)
 		cli__usage_error(state, "for snapshots from rtitd, give a trigger or --on-demand");
 	if (cli->cmd && (capture->pid || cli->all_cpus || capture->cpus || capture->cgroup))
@@ -113,6 +129,26 @@ static int put_triggers(json_t *order)
 	return failed;
 }
 
+/* One is sent as a number, and more as a list. */
+static json_t *pids_json(const struct cli *cli)
+{
+	json_t *pids;
+
+	if (!cli->more_pids.len)
+		return cli->capture.pid ? json_integer(cli->capture.pid) : NULL;
+	pids = json_pack("[i]", cli->capture.pid);
+	vec_for_each(pid, &cli->more_pids)
+		json_array_append_new(pids, json_integer(*pid));
+	return pids;
+}
+
+/* Only if they are given, since an older daemon does not know them. */
+static int put_extras(json_t *order, const struct capture_options *options)
+{
+	return (options->descendants && put(order, "descendants", json_true(), false)) ||
+	       (cpu_budget && put(order, "cpu-budget", json_real(cpu_budget), false));
+}
+
 static int send_order(struct cli *cli, char *id, size_t id_size)
 {
 	const struct capture_options *options = &cli->capture;
@@ -125,14 +161,13 @@ static int send_order(struct cli *cli, char *id, size_t id_size)
 		return err;
 	/* With its start time, the ID cannot come to mean another process on the way. */
 	process__status(options->pid, &process);
-	order = json_pack("{so* sI sb ss* so* so* so* sb sb}", "pid",
-			  options->pid ? json_integer(options->pid) : NULL, "start_time",
+	order = json_pack("{so* sI sb ss* so* so* so* sb sb}", "pid", pids_json(cli), "start_time",
 			  (json_int_t)process.start_time, "on_exec", options->on_exec, "cpus", cpus,
 			  "cgroup_id", cgroup_id, "event",
 			  options->event ? escape__json(options->event) : NULL, "buffer_size",
 			  options->aux_size ? json_integer((json_int_t)options->aux_size) : NULL,
 			  "per_thread", options->per_thread, "lossless", options->lossless);
-	if (!order || put_triggers(order)) {
+	if (!order || put_triggers(order) || put_extras(order, options)) {
 		json_decref(order);
 		return error__no_memory(&cli->error);
 	}

@@ -166,6 +166,7 @@ static int write_timeline(struct cli *cli, struct slice_writer *writer)
 		write_trigger(writer, slices, source__mark(cli->source));
 	if (!err && write_notes(writer, &summary))
 		err = error__no_memory(&cli->error);
+	cli->exact = !err && totals__are_exact(summary.totals) && !summary.too_deep;
 	slices__free(slices);
 	return err;
 }
@@ -182,7 +183,7 @@ static int run(struct cli *cli)
 	if (!writer)
 		return error__no_memory(&cli->error);
 	err = write_timeline(cli, writer);
-	return format->close(writer) ? error__no_memory(&cli->error) : err;
+	return format->close(writer, cli->exact) ? error__no_memory(&cli->error) : err;
 }
 
 const struct command timeline_command = {

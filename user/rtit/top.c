@@ -8,7 +8,6 @@
 #include "util/monotonic.h"
 #include "util/parse.h"
 
-#define NS_PER_MS      1000000
 #define LEAST_DELAY_MS 100
 #define MOST_DELAY_MS  3600000
 /* The longest that a key waits to be seen, and a table for the trace that was flushed for it. */
@@ -84,18 +83,21 @@ static int advance(struct top *top, int timeout_ms)
 static int read_profile(struct top *top, struct top_table *table)
 {
 	struct pipeline *pipeline = profile__pipeline(top->profile);
-	bool live = !top->cli->input && !top->cli->pt;
+	bool live = !top->cli->input && !top->cli->pt, caught_up;
 	struct report report = {};
 	int err;
 
-	source__flush(top->cli->source);
-	do
+	if (live) {
+		err = pipeline__catch_up(pipeline, CATCH_UP_MS, &caught_up, &top->cli->error);
+		top->more = err > 0;
+		err = MIN(err, 0);
+	} else {
 		err = advance(top, 0);
-	while (!err && live && top->more && pipeline__progress(pipeline).waiting &&
-	       monotonic_ms() < table->time_ms + CATCH_UP_MS);
+	}
 	err = err ?: profile__report(top->profile, &report, &top->cli->error);
 	if (!err && top_table__from_report(table, &report))
 		err = error__no_memory(&top->cli->error);
+	top->cli->exact = report__is_exact(&report) && (live ? caught_up : !top->more);
 	report__free(&report);
 	return err;
 }
@@ -174,6 +176,7 @@ static int run(struct cli *cli)
 	};
 	int err = top_screen__open(&cli->error);
 
+	cli->capture.consumer = CONSUMER_CURRENT;
 	if (!err && !cli->capture_id)
 		err = open_source(cli) ?:
 			      profile__new(&top.profile, cli->source, &wanted, &cli->error);

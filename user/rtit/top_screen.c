@@ -118,6 +118,8 @@ static void draw_summary(const struct top_view *view)
 	const struct top_table *table = view->table;
 	bool all = top_view__is_cumulative(view);
 	const u64 *sum = all ? table->sum.all : table->sum.recent;
+	bool low = table->errors || table->overflows || table->gaps || table->lacks_processes ||
+		   table->coverage < 1;
 	int x;
 
 	x = put_format(0, 0, "%s instructions and %s calls %s",
@@ -125,12 +127,15 @@ static void draw_summary(const struct top_view *view)
 		       format_value(view, TOP_CALLS, sum[TOP_CALLS]).text,
 		       all ? "since the start" : "a second");
 	put(0, x, COLS, view->paused ? "  [paused]" : view->ended ? "  [ended]" : "");
-	if (table->errors || table->overflows || table->gaps)
+	if (low)
 		attron(A_BOLD);
 	x = put_format(1, 0, "%" PRIu64 " errors, %" PRIu64 " overflows, %" PRIu64 " gaps%s",
 		       table->errors, table->overflows, table->gaps,
-		       table->errors || table->overflows || table->gaps ? ": counts are too low" :
-									  "");
+		       table->lacks_processes ? ", untraced processes" : "");
+	if (table->coverage < 1)
+		x = put_format(1, x, ", %.3g%% of the time traced", 100 * table->coverage);
+	if (low)
+		x = put_format(1, x, ": counts are too low");
 	attroff(A_BOLD);
 	if (!table->has_stacks)
 		put(1, x, COLS, "; for times and callers, start it with --stacks");

@@ -76,6 +76,8 @@ int top_table__from_report(struct top_table *table, const struct report *report)
 	table->errors = report->totals.errors;
 	table->overflows = report->totals.overflows;
 	table->gaps = report->totals.gaps;
+	table->coverage = source_status__coverage(&report->totals.status);
+	table->lacks_processes = report->totals.status.omissions.count;
 	table->has_stacks = report->options.stacks;
 	for (size_t i = 0; i < report->functions.len; i++) {
 		const struct function *from = &report->functions.items[i];
@@ -157,6 +159,19 @@ static int add_tree(struct top_table *table, const json_t *tree)
 	return err;
 }
 
+static bool has_problem(const json_t *profile, const char *kind)
+{
+	const json_t *problems = json_object_get(profile, "problems");
+
+	for (size_t i = 0; i < json_array_size(problems); i++) {
+		const json_t *found = json_object_get(json_array_get(problems, i), "kind");
+
+		if (!strcmp(json_string_value(found) ?: "", kind))
+			return true;
+	}
+	return false;
+}
+
 int top_table__from_json(struct top_table *table, const json_t *profile)
 {
 	static const char *const fields[NR_TOP_COLUMNS] = { "calls", "self_instructions",
@@ -168,6 +183,10 @@ int top_table__from_json(struct top_table *table, const json_t *profile)
 	table->errors = number_in(profile, "errors");
 	table->overflows = number_in(profile, "overflows");
 	table->gaps = number_in(profile, "gaps");
+	table->coverage = json_object_get(profile, "coverage") ?
+				  json_number_value(json_object_get(profile, "coverage")) :
+				  1;
+	table->lacks_processes = has_problem(profile, "untraced_process");
 	table->has_stacks = json_object_get(profile, "stacks_truncated");
 	for (size_t i = 0; i < json_array_size(functions); i++) {
 		const json_t *item = json_array_get(functions, i);

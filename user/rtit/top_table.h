@@ -43,6 +43,8 @@ struct top_table {
 	u64 errors;
 	u64 overflows;
 	u64 gaps;
+	double coverage; /* the share of the time that was traced */
+	bool lacks_processes;
 	bool has_stacks; /* without, it has no times and no edges */
 	s64 time_ms; /* when it was taken */
 	s64 interval_ms; /* since the table before; 0 if there was none */

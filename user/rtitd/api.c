@@ -34,7 +34,7 @@ static int read_order(struct exchange *exchange, struct order **order)
 	json_decref(json);
 	if (err)
 		return err;
-	if (order__number(*order, "pid") && !target__shares_pids(exchange->client))
+	if (json_object_get((*order)->json, "pid") && !target__shares_pids(exchange->client))
 		err = error__set(
 			error, EINVAL,
 			"the client is in another PID namespace, where IDs mean other processes; ask from rtitd's own");
@@ -57,6 +57,7 @@ static int start_capture(struct exchange *exchange)
 	if (err)
 		return err == -ENOENT ? -EINVAL : err;
 	exchange->status = MHD_HTTP_CREATED;
+	exchange->warnings = job__start_warnings(job);
 	err = exchange__reply(exchange, job__describe(job));
 	job__put(job);
 	return err;
@@ -118,6 +119,7 @@ static int render(struct exchange *exchange, struct job *job, const struct repor
 	report.options.durations = wanted.needs.durations;
 	if (!err)
 		exchange->warnings = text__warnings_string(&report);
+	exchange->exact = report__is_exact(&report) ? "true" : "false";
 	if (!err && format->print(exchange->out, &report))
 		err = error__no_memory(&exchange->error);
 	report__free(&report);

@@ -10,7 +10,7 @@
 
 #define DEFAULT_SNAPSHOT_DIR "/var/lib/rtit/snapshots"
 #define DEFAULT_QUOTA	     BIT(30)
-#define DEFAULT_LOCKED	     BIT(31)
+#define DEFAULT_BACKLOG	     BIT(28)
 #define MAX_LINES	     100000
 #define NAME_CHARACTERS	     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 
@@ -19,6 +19,7 @@ static const struct setting daemon_settings[] = {
 	{ "snapshot_dir", SETTING_PATH, SCOPE_FILE, 0, 0 },
 	{ "snapshot_quota", SETTING_SIZE, SCOPE_FILE, BIT(16), BIT(50) },
 	{ "locked_memory", SETTING_SIZE, SCOPE_FILE, BIT(20), BIT(50) },
+	{ "backlog", SETTING_SIZE, SCOPE_FILE, 0, BIT(50) },
 	{},
 };
 
@@ -295,7 +296,10 @@ int config__load(struct config *config, const char *path, struct rtit_error *err
 	config->snapshot_quota =
 		(u64)json_integer_value(json_object_get(daemon, "snapshot_quota")) ?: DEFAULT_QUOTA;
 	config->locked_memory = (u64)json_integer_value(json_object_get(daemon, "locked_memory")) ?:
-					DEFAULT_LOCKED;
+					DEFAULT_LOCKED_MEMORY;
+	config->backlog = json_object_get(daemon, "backlog") ?
+				  (u64)json_integer_value(json_object_get(daemon, "backlog")) :
+				  DEFAULT_BACKLOG;
 	return 0;
 }
 

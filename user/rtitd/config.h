@@ -6,7 +6,8 @@
 #include <netinet/in.h>
 #include "rtitd/order.h"
 
-#define DEFAULT_CONFIG "/etc/rtit/rtitd.conf"
+#define DEFAULT_CONFIG	      "/etc/rtit/rtitd.conf"
+#define DEFAULT_LOCKED_MEMORY (3 * BIT(30))
 
 union tcp_address {
 	struct sockaddr any;
@@ -23,6 +24,7 @@ struct config {
 	const char *snapshot_dir;
 	u64 snapshot_quota;
 	u64 locked_memory;
+	u64 backlog;
 };
 
 /* If @path is NULL, read DEFAULT_CONFIG, which need not exist. */

@@ -141,6 +141,8 @@ static enum MHD_Result answer(struct exchange *exchange, const struct route *rou
 	response = make_response(exchange->file, body, size);
 	add_warnings(response, exchange->warnings);
 	free(exchange->warnings);
+	if (response && exchange->exact)
+		MHD_add_response_header(response, "Rtit-Exact", exchange->exact);
 	return send_response(exchange->connection, exchange->status, exchange->type, response);
 }
 

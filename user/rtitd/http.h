@@ -19,6 +19,7 @@ struct exchange {
 	unsigned int status;
 	const char *type;
 	char *warnings; /* lines for the header Rtit-Warning, freed after the reply; or NULL */
+	const char *exact; /* for the header Rtit-Exact, or NULL */
 	FILE *out;
 	int file;
 	struct rtit_error error;

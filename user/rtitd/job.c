@@ -3,9 +3,11 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
+#include "capture/capture.h"
 #include "export/escape.h"
 #include "rtitd/job.h"
 #include "rtitd/log.h"
+#include "rtitd/quotas.h"
 #include "rtitd/sentry.h"
 #include "rtitd/target.h"
 #include "source/open.h"
@@ -16,6 +18,10 @@
 /* How long a reader then waits for decoding to catch up with the target. */
 #define CATCH_UP_MS	 2000
 #define LOSS_INTERVAL_MS 10000
+
+/* For the counters: how often quiet trace is fetched, and the share of time that counting takes. */
+#define FLUSH_MS	 1000
+#define COUNT_TIME_SHARE 100
 
 /* Something that only the capture's thread may do, asked for by another. */
 struct errand {
@@ -35,6 +41,8 @@ struct job {
 	atomic_uint refs;
 	atomic_bool stopping;
 	pthread_t thread;
+	size_t left_out; /* descendants that were not asked for */
+	struct omissions skipped; /* and those that could not be traced */
 
 	/* The thread's own while it runs; after that, under @lock. */
 	struct source *source; /* with @profile, NULL if it keeps no totals */
@@ -43,6 +51,11 @@ struct job {
 	struct sentry_counts counts;
 	u64 logged_loss;
 	s64 next_loss_ms;
+	s64 next_flush_ms;
+	u64 next_count_ns;
+	struct totals totals;
+	u64 logged_omissions;
+	bool behind; /* the last catching up ran out of time */
 
 	pthread_mutex_t lock;
 	pthread_cond_t served;
@@ -53,33 +66,21 @@ struct job {
 
 /* The functions that return whether there is "more" give 1, 0 at the end, or a negative errno. */
 
-static int drain(struct pipeline *pipeline, s64 deadline, struct rtit_error *error)
-{
-	int more = 1;
-
-	while (more > 0 && pipeline__progress(pipeline).waiting && monotonic_ms() < deadline)
-		more = pipeline__advance(pipeline, 0, error);
-	return more;
-}
-
-/* Decode what the processor has written so far, which a quiet target leaves unannounced. */
 static int catch_up(struct job *job, struct rtit_error *error)
 {
-	struct pipeline *pipeline = profile__pipeline(job->profile);
-	s64 deadline = monotonic_ms() + CATCH_UP_MS;
-	int more = drain(pipeline, deadline, error);
+	bool caught_up;
+	int more = pipeline__catch_up(profile__pipeline(job->profile), CATCH_UP_MS, &caught_up,
+				      error);
 
-	if (more <= 0)
-		return more;
-	source__flush(job->source);
-	more = pipeline__advance(pipeline, 0, error);
-	return more > 0 ? drain(pipeline, deadline, error) : more;
+	job->behind = !caught_up;
+	return more;
 }
 
 static int work(struct job *job, bool asked, struct rtit_error *error)
 {
 	int more = !job->stopping, watching;
 
+	job->behind = false;
 	if (job->profile)
 		more = asked ? catch_up(job, error) :
 			       pipeline__advance(profile__pipeline(job->profile), POLL_MS, error);
@@ -98,7 +99,7 @@ static void run_errand(struct job *job, struct errand *errand, bool failed)
 {
 	if (errand->report) {
 		errand->result = profile__report(job->profile, errand->report, errand->error);
-		errand->report->totals.partial |= failed;
+		errand->report->totals.partial |= failed || job->behind;
 	} else if (job->sentry) {
 		errand->result = sentry__fire(job->sentry, errand->name, errand->error);
 	} else {
@@ -113,12 +114,37 @@ static void log_loss(struct job *job, u64 lost_time, bool last)
 {
 	if (lost_time == job->logged_loss || (!last && monotonic_ms() < job->next_loss_ms))
 		return;
-	log__line(
-		LOG_WARNING,
-		"capture %s: decoding fell behind, and at least %.3f s went untraced; give it a larger buffer, or make it lossless",
-		job->label, (double)(lost_time - job->logged_loss) / 1e9);
+	log__line(LOG_WARNING,
+		  "capture %s: decoding fell behind, and at least %.3f s went untraced; %s",
+		  job->label, (double)(lost_time - job->logged_loss) / 1e9,
+		  source__status(job->source)->remedy);
 	job->logged_loss = lost_time;
 	job->next_loss_ms = monotonic_ms() + LOSS_INTERVAL_MS;
+}
+
+static void log_omissions(struct job *job, const struct omissions *omissions)
+{
+	struct rtit_error text;
+
+	for (; omissions__explain(omissions, job->logged_omissions, &text); job->logged_omissions++)
+		log__line(LOG_WARNING, "capture %s: %s", job->label, text.message);
+}
+
+/* Keep @job->totals recent, so that a scrape need not disturb this thread. */
+static void count(struct job *job, u64 decoded, bool last)
+{
+	u64 now = monotonic_ns();
+
+	if (!last && !job->order->options.cpu_budget && monotonic_ms() >= job->next_flush_ms) {
+		source__flush(job->source);
+		job->next_flush_ms = monotonic_ms() + FLUSH_MS;
+	}
+	if (last || (decoded != job->totals.trace_bytes && now >= job->next_count_ns)) {
+		profile__count(job->profile, &job->totals);
+		job->next_count_ns = now + (monotonic_ns() - now) * COUNT_TIME_SHARE;
+	} else if (decoded == job->totals.trace_bytes) {
+		totals__add_source(&job->totals, job->source);
+	}
 }
 
 static struct job_status measure(struct job *job, int more)
@@ -131,6 +157,10 @@ static struct job_status measure(struct job *job, int more)
 		status.decoded_bytes = pipeline__progress(profile__pipeline(job->profile)).decoded;
 		status.lost_time = source__lost_time(job->source);
 		log_loss(job, status.lost_time, more <= 0);
+		log_omissions(job, &source__status(job->source)->omissions);
+		if (job->order->exported)
+			count(job, status.decoded_bytes, more <= 0);
+		status.totals = job->totals;
 	}
 	return status;
 }
@@ -241,6 +271,23 @@ struct job_status job__status(struct job *job)
 	return status;
 }
 
+char *job__start_warnings(const struct job *job)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		return NULL;
+	if (job->left_out)
+		fprintf(out,
+			"the target has %zu %s already, which the capture leaves out; ask for them with --descendants\n",
+			job->left_out, job->left_out == 1 ? "descendant" : "descendants");
+	text__status(out, "", &(struct source_status){ .omissions = job->skipped });
+	fclose(out);
+	return text;
+}
+
 json_t *job__describe(struct job *job)
 {
 	static const char *const states[] = { "tracing", "finished", "failed" };
@@ -292,9 +339,11 @@ static int attach(struct job *job, struct rtit_error *error)
 {
 	const struct order *order = job->order;
 	struct capture_options options = order->options;
+	const struct capture *capture;
 	int err = 0;
 
 	options.freezable = order->triggers;
+	quotas__apply(&options);
 	if (order->totals)
 		err = source__open_live(&job->source, &options, NULL, error);
 	if (!err && order->triggers)
@@ -302,7 +351,13 @@ static int attach(struct job *job, struct rtit_error *error)
 				   error);
 	if (!err && order->totals)
 		err = profile__new(&job->profile, job->source, &job->gathers, error);
-	return err ?: target__confirm(order, error);
+	if (err)
+		return err;
+	capture = job->source ? source__capture(job->source) : sentry__capture(job->sentry);
+	job->left_out = capture__count_left_out(capture);
+	job->skipped = capture->meta.omissions;
+	log_omissions(job, &job->skipped);
+	return target__confirm(order, error);
 }
 
 int job__start(struct job **started, u64 id, struct order *order, struct rtit_error *error)
@@ -346,6 +401,6 @@ void job__stop(struct job *job)
 {
 	job->stopping = true;
 	if (job->source)
-		source__stop(job->source);
+		source__abandon(job->source);
 	pthread_join(job->thread, NULL);
 }

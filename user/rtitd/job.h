@@ -20,6 +20,7 @@ struct job_status {
 	} state;
 	u64 decoded_bytes;
 	u64 lost_time; /* for which its buffers have stood full, at least */
+	struct totals totals; /* of an exported capture, a moment ago; without problems */
 	u64 snapshots;
 	u64 missed_triggers; /* that came too soon after another, or whose snapshot failed */
 };
@@ -38,6 +39,8 @@ u64 job__id(const struct job *job);
 const char *job__label(const struct job *job);
 const struct order *job__order(const struct job *job);
 struct job_status job__status(struct job *job);
+/* Lines about the processes that it has left out, to free; or NULL. */
+char *job__start_warnings(const struct job *job);
 /* As the HTTP API shows it; NULL without memory. */
 json_t *job__describe(struct job *job);
 

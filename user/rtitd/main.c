@@ -11,6 +11,7 @@
 #include "rtitd/listener.h"
 #include "rtitd/log.h"
 #include "rtitd/privileges.h"
+#include "rtitd/quotas.h"
 #include "rtitd/roster.h"
 #include "rtitd/services.h"
 #include "rtitd/store.h"
@@ -75,6 +76,7 @@ static void reload(const struct config *first)
 				LOG_WARNING,
 				"listen, snapshot-dir and locked-memory change only at a restart");
 		store__set_quota(config.snapshot_quota);
+		quotas__set(&config, first->locked_memory);
 		roster__set(config.captures);
 		roster__tend();
 		config__free(&config);
@@ -128,6 +130,7 @@ static int run(const struct config *config, struct rtit_error *error)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 
+	quotas__set(config, config->locked_memory);
 	store__configure(config->snapshot_dir, config->snapshot_quota);
 	err = privileges__reduce(config->locked_memory, error);
 	if (!err)

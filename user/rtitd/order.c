@@ -9,10 +9,11 @@
 #define DAY_SECONDS	86400
 
 const struct setting order_settings[] = {
-	{ "pid", SETTING_NUMBER, SCOPE_CLIENT, 1, INT32_MAX },
+	{ "pid", SETTING_PIDS, SCOPE_CLIENT, 1, INT32_MAX },
 	{ "start_time", SETTING_NUMBER, SCOPE_CLIENT, 0, INT64_MAX },
 	{ "on_exec", SETTING_FLAG, SCOPE_CLIENT, 0, 0 },
 	{ "pidfile", SETTING_PATH, SCOPE_FILE, 0, 0 },
+	{ "descendants", SETTING_FLAG, SCOPE_BOTH, 0, 0 },
 	{ "cpus", SETTING_CPUS, SCOPE_BOTH, 0, 0 },
 	{ "cgroup_id", SETTING_NUMBER, SCOPE_CLIENT, 1, INT64_MAX },
 	{ "cgroup", SETTING_TEXT, SCOPE_FILE, 0, 0 },
@@ -22,6 +23,7 @@ const struct setting order_settings[] = {
 	{ "buffer_size", SETTING_SIZE, SCOPE_BOTH, CAPTURE_MIN_AUX_SIZE, CAPTURE_MAX_AUX_SIZE },
 	{ "per_thread", SETTING_FLAG, SCOPE_BOTH, 0, 0 },
 	{ "lossless", SETTING_FLAG, SCOPE_BOTH, 0, 0 },
+	{ "cpu_budget", SETTING_PERCENT, SCOPE_BOTH, 0, 0 },
 	{ "totals", SETTING_FLAG, SCOPE_BOTH, 0, 0 },
 	{ "stacks", SETTING_FLAG, SCOPE_BOTH, 0, 0 },
 	{ "durations", SETTING_FLAG, SCOPE_BOTH, 0, 0 },
@@ -66,6 +68,29 @@ static bool is_cpu_list(const char *text)
 	return text && (!strcasecmp(text, "all") || parse__list(text, cpus, ARRAY_SIZE(cpus)));
 }
 
+static bool is_pid(const json_t *value)
+{
+	return json_integer_value(value) > 0 && json_integer_value(value) <= INT32_MAX;
+}
+
+static bool is_pid_list(const json_t *value)
+{
+	for (size_t i = 0; i < json_array_size(value); i++)
+		if (!is_pid(json_array_get(value, i)))
+			return false;
+	return json_array_size(value) && json_array_size(value) <= CAPTURE_MAX_PIDS;
+}
+
+/* 0 if it is none. */
+static double percent_of(const json_t *value)
+{
+	double percent = json_number_value(value);
+
+	if (json_is_string(value) && !parse__percent(json_string_value(value), &percent))
+		return 0;
+	return percent;
+}
+
 int setting__check(const struct setting *setting, const json_t *value, struct rtit_error *error)
 {
 	static const char *const wanted[] = {
@@ -73,6 +98,8 @@ int setting__check(const struct setting *setting, const json_t *value, struct rt
 		[SETTING_NUMBER] = "a whole number",
 		[SETTING_SIZE] = "a size in bytes",
 		[SETTING_DURATION] = "a time in seconds",
+		[SETTING_PERCENT] = "a percentage from 0.1% to 100%",
+		[SETTING_PIDS] = "a whole number or a list of at most 1024",
 		[SETTING_CPUS] = "all, or a list of CPUs such as 0,2-3",
 		[SETTING_TEXT] = "text, and not empty",
 		[SETTING_PATH] = "a path that starts with /",
@@ -85,6 +112,9 @@ int setting__check(const struct setting *setting, const json_t *value, struct rt
 		[SETTING_NUMBER] = json_is_integer(value) && in_range,
 		[SETTING_SIZE] = json_is_integer(value) && in_range,
 		[SETTING_DURATION] = json_is_number(value) && in_range,
+		[SETTING_PERCENT] = percent_of(value) >= CAPTURE_MIN_CPU_PERCENT &&
+				    percent_of(value) <= 100,
+		[SETTING_PIDS] = is_pid(value) || is_pid_list(value),
 		[SETTING_CPUS] = is_cpu_list(json_string_value(value)),
 		[SETTING_TEXT] = is_text(value),
 		[SETTING_PATH] = is_text(value) && json_string_value(value)[0] == '/',
@@ -154,6 +184,13 @@ static int check_together(const struct order *order, struct rtit_error *error)
 					    "name one target: pid, or else cpus or cgroup_id";
 	else if (wide && (options->on_exec || options->per_thread || options->lossless))
 		conflict = "lossless, per_thread and on_exec need a process as the target";
+	else if (wide && options->descendants)
+		conflict = "descendants needs a process as the target";
+	else if (options->on_exec && json_array_size(json_object_get(order->json, "pid")) > 1)
+		conflict = "on_exec is for one process";
+	else if (options->cpu_budget && (options->lossless || order->triggers))
+		conflict =
+			"a CPU budget leaves most of the time untraced, so it does not go with lossless or a trigger";
 	else if (!order->totals && !order->triggers)
 		conflict = "without totals and without a trigger, the capture would do nothing";
 	else if (!order->totals && (order->stacks || options->lossless))
@@ -176,6 +213,9 @@ static void read_settings(struct order *order)
 		.aux_size = order__number(order, "buffer_size"),
 		.per_thread = flag(order, "per_thread", false),
 		.lossless = flag(order, "lossless", false),
+		.descendants = flag(order, "descendants", has(order, "pidfile")),
+		.cpu_budget = percent_of(json_object_get(order->json, "cpu_budget")) / 100,
+		.consumer = CONSUMER_SERVICE,
 	};
 	order->exported = flag(order, "export", false);
 	order->triggers = sentry__is_wanted(order->json);
@@ -212,6 +252,8 @@ void order__free(struct order *order)
 	if (!order)
 		return;
 	json_decref(order->json);
+	vec_free(&order->more_pids);
+	vec_free(&order->excluded);
 	free(order->cgroup);
 	free(order);
 }

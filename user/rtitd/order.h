@@ -9,6 +9,7 @@
 #include <jansson.h>
 #include "capture/options.h"
 #include "util/error.h"
+#include "util/process.h"
 
 #define MAX_NAME_LENGTH 32
 
@@ -17,6 +18,8 @@ enum setting_type {
 	SETTING_NUMBER,
 	SETTING_SIZE, /* in JSON, bytes */
 	SETTING_DURATION, /* in JSON, seconds */
+	SETTING_PERCENT, /* in JSON, a number or text such as "5%" */
+	SETTING_PIDS, /* a number, or a list of them */
 	SETTING_CPUS,
 	SETTING_TEXT,
 	SETTING_PATH,
@@ -56,6 +59,8 @@ struct order {
 	bool exported;
 
 	/* After target__find(). */
+	struct pids more_pids;
+	struct pids excluded;
 	char *cgroup;
 	u64 identity; /* differs for a new process or cgroup of the same number or name */
 	char target[256]; /* for people */

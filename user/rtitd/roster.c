@@ -61,6 +61,19 @@ void roster__set(json_t *captures)
 	}
 }
 
+/* A descendant that has a capture of its own is left to that. */
+static int exclude_others(const struct member *member, struct order *order)
+{
+	for (const struct member *other = members; other < members + nr_members; other++) {
+		s32 pid = other == member ? 0 : target__read_pidfile(other->json);
+
+		if (pid && pids__add(&order->excluded, pid))
+			return -ENOMEM;
+	}
+	order->options.excluded = (struct pid_list){ order->excluded.items, order->excluded.len };
+	return 0;
+}
+
 static int tend(struct member *member, struct rtit_error *error)
 {
 	struct job *job = jobs__find(member->id);
@@ -78,6 +91,10 @@ static int tend(struct member *member, struct rtit_error *error)
 	if (err || (member->id && order->identity == member->identity)) {
 		order__free(order);
 		return err;
+	}
+	if (exclude_others(member, order)) {
+		order__free(order);
+		return error__no_memory(error);
 	}
 	jobs__remove(member->id);
 	member->id = 0;

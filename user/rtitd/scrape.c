@@ -14,8 +14,8 @@ struct reading {
 	const char *name;
 	bool has_totals;
 	u64 up;
+	u64 paused_time;
 	struct job_status status;
-	struct totals totals;
 };
 
 static const struct metric {
@@ -27,16 +27,22 @@ static const struct metric {
 } metrics[] = {
 #define OF(field) offsetof(struct reading, field)
 	{ "capture_up", "Whether the capture is tracing.", OF(up), false, false },
-	{ "instructions_total", "Instructions that ran.", OF(totals.instructions), true, false },
-	{ "branches_total", "Branches that were taken.", OF(totals.branches), true, false },
-	{ "calls_total", "Call instructions that ran.", OF(totals.calls), true, false },
-	{ "trace_bytes_total", "Trace that was decoded.", OF(totals.trace_bytes), true, false },
-	{ "errors_total", "Errors in decoding.", OF(totals.errors), true, false },
-	{ "overflows_total", "Times that the processor dropped packets.", OF(totals.overflows),
-	  true, false },
-	{ "gaps_total", "Times that trace was lost.", OF(totals.gaps), true, false },
+	{ "instructions_total", "Instructions that ran.", OF(status.totals.instructions), true,
+	  false },
+	{ "branches_total", "Branches that were taken.", OF(status.totals.branches), true, false },
+	{ "calls_total", "Call instructions that ran.", OF(status.totals.calls), true, false },
+	{ "trace_bytes_total", "Trace that was decoded.", OF(status.totals.trace_bytes), true,
+	  false },
+	{ "errors_total", "Errors in decoding.", OF(status.totals.errors), true, false },
+	{ "overflows_total", "Times that the processor dropped packets.",
+	  OF(status.totals.overflows), true, false },
+	{ "gaps_total", "Times that trace was lost.", OF(status.totals.gaps), true, false },
 	{ "lost_seconds_total", "How long, at least, buffers stood full.", OF(status.lost_time),
 	  true, true },
+	{ "paused_seconds_total", "How long tracing was off, to keep to the CPU budget.",
+	  OF(paused_time), true, true },
+	{ "held_seconds_total", "How long threads waited for rtitd.",
+	  OF(status.totals.status.held_time), true, true },
 	{ "snapshots_total", "Snapshots that were stored.", OF(status.snapshots), false, false },
 	{ "missed_triggers_total", "Triggers that left no snapshot.", OF(status.missed_triggers),
 	  false, false },
@@ -62,14 +68,11 @@ static void list_exported(struct job_list *list)
 
 static struct reading read_job(struct job *job)
 {
-	struct reading reading = { .name = job__label(job) };
-	struct report report = {};
-	struct rtit_error error;
+	struct reading reading = { .name = job__label(job), .status = job__status(job) };
+	const struct duty *duty = &reading.status.totals.status.duty;
 
-	reading.has_totals = !job__report(job, &totals_json, &report, &error);
-	reading.totals = report.totals;
-	report__free(&report);
-	reading.status = job__status(job);
+	reading.has_totals = job__order(job)->totals;
+	reading.paused_time = duty->elapsed - duty->covered;
 	reading.up = reading.status.state == JOB_TRACING;
 	return reading;
 }
@@ -95,15 +98,18 @@ static void print_metric(FILE *out, const struct metric *metric, const struct re
 
 static int show_metrics(struct exchange *exchange)
 {
-	struct reading readings[MAX_JOBS];
+	struct reading *readings = calloc(MAX_JOBS, sizeof(*readings));
 	struct job_list list;
 
+	if (!readings)
+		return error__no_memory(&exchange->error);
 	list_exported(&list);
 	for (size_t i = 0; i < list.count; i++)
 		readings[i] = read_job(list.jobs[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
 		print_metric(exchange->out, &metrics[i], readings, list.count);
 	job_list__put(&list);
+	free(readings);
 	exchange->type = "text/plain; version=0.0.4; charset=utf-8";
 	return 0;
 }

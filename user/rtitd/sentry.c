@@ -128,6 +128,11 @@ int sentry__open(struct sentry **opened, const struct order *order, struct sourc
 	return err;
 }
 
+const struct capture *sentry__capture(const struct sentry *sentry)
+{
+	return watch__capture(sentry->watch);
+}
+
 void sentry__close(struct sentry *sentry)
 {
 	if (!sentry)

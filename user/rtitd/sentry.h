@@ -22,6 +22,7 @@ int sentry__check(const struct order *order, struct rtit_error *error);
 /* If @source is NULL, it traces the target itself. @label and @counts must outlast it. */
 int sentry__open(struct sentry **sentry, const struct order *order, struct source *source,
 		 const char *label, struct sentry_counts *counts, struct rtit_error *error);
+const struct capture *sentry__capture(const struct sentry *sentry);
 void sentry__close(struct sentry *sentry);
 
 /* Store a snapshot if a trigger fires in time. Returns 1, or 0 if none can fire any more. */

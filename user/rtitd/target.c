@@ -55,11 +55,37 @@ static int read_pidfile(const char *path, s32 *pid, struct timespec *written,
 	return 0;
 }
 
+s32 target__read_pidfile(const json_t *json)
+{
+	const char *path = json_string_value(json_object_get(json, "pidfile"));
+	struct rtit_error unused;
+	struct timespec written;
+	s32 pid;
+
+	return path && !read_pidfile(path, &pid, &written, &unused) ? pid : 0;
+}
+
+static int find_more_processes(struct order *order, const json_t *pids, struct rtit_error *error)
+{
+	size_t length = strlen(order->target);
+
+	for (size_t i = 1; i < json_array_size(pids); i++)
+		if (pids__add(&order->more_pids, (s32)json_integer_value(json_array_get(pids, i))))
+			return error__no_memory(error);
+	order->options.more_pids = (struct pid_list){ order->more_pids.items,
+						      order->more_pids.len };
+	if (order->more_pids.len)
+		snprintf(order->target + length, sizeof(order->target) - length, " and %zu more",
+			 order->more_pids.len);
+	return 0;
+}
+
 static int find_process(struct order *order, struct rtit_error *error)
 {
 	const char *pidfile = order__text(order, "pidfile");
 	u64 expected = order__number(order, "start_time");
-	s32 pid = (s32)order__number(order, "pid");
+	const json_t *pids = json_object_get(order->json, "pid");
+	s32 pid = (s32)json_integer_value(json_array_get(pids, 0) ?: pids);
 	struct process_status process;
 	struct timespec written;
 
@@ -77,7 +103,7 @@ static int find_process(struct order *order, struct rtit_error *error)
 	/* Process IDs have at most 22 bits. */
 	order->identity = process.start_time << 22 | pid;
 	snprintf(order->target, sizeof(order->target), "pid %d", pid);
-	return 0;
+	return find_more_processes(order, pids, error);
 }
 
 int target__confirm(const struct order *order, struct rtit_error *error)
@@ -139,7 +165,7 @@ int target__find(struct order *order, struct rtit_error *error)
 	u64 cgroup_id = order__number(order, "cgroup_id");
 	int err = 0;
 
-	if (order__number(order, "pid") || order__text(order, "pidfile"))
+	if (json_object_get(order->json, "pid") || order__text(order, "pidfile"))
 		return find_process(order, error);
 	if (cgroup)
 		err = find_cgroup_by_name(order, cgroup, error);
@@ -174,13 +200,24 @@ static bool share_a_cpu(const char *one, const char *other)
 	return false;
 }
 
+static bool is_held(const struct order *holder, s32 pid)
+{
+	vec_for_each(held, &holder->more_pids)
+		if (descends_from(pid, *held))
+			return true;
+	return descends_from(pid, holder->options.pid);
+}
+
 /* The kernel lets an exclusive PMU have events of processes, or of CPUs, but never both. */
 bool target__excludes(const struct order *holder, const struct order *order)
 {
 	s32 held = holder->options.pid, wanted = order->options.pid;
 
+	vec_for_each(pid, &order->more_pids)
+		if (held && is_held(holder, *pid))
+			return true;
 	if (held && wanted)
-		return descends_from(wanted, held);
+		return is_held(holder, wanted);
 	return held || wanted || share_a_cpu(holder->options.cpus, order->options.cpus);
 }
 

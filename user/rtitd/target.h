@@ -7,6 +7,8 @@
 
 /* Fill in the rest of @order. -ESRCH if its target does not exist. */
 int target__find(struct order *order, struct rtit_error *error);
+/* The process in the pidfile of the order @json, or 0. */
+s32 target__read_pidfile(const json_t *json);
 /* After attaching: fail if the process ID has passed to another process meanwhile. */
 int target__confirm(const struct order *order, struct rtit_error *error);
 /* Whether a capture of @holder keeps Intel PT from @order. */

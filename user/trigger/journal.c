@@ -7,8 +7,6 @@
 #define LEAST_LIMIT BIT(18)
 #define MOST_LIMIT  BIT(26)
 
-#define MAX_SWITCH_SIZE 64
-
 static int append(void *context, const struct perf_event_header *record)
 {
 	struct volume *volume = context;
@@ -46,11 +44,9 @@ static int keep_switch(struct journal *journal, s32 cpu, const struct perf_event
 static int follow(struct journal *journal, const struct sideband *event,
 		  const struct perf_event_header *record)
 {
-	s32 target = journal->capture->options.pid;
-
 	if (event->kind == SIDEBAND_SWITCH_IN || event->kind == SIDEBAND_SWITCH_OUT)
 		return keep_switch(journal, event->cpu, record);
-	if (!target || event->pid == target || event->pid != event->tid)
+	if (!journal->capture->options.pid || event->pid != event->tid)
 		return 0;
 	if (event->kind == SIDEBAND_EXIT)
 		map__remove(&journal->children, event->pid);
@@ -94,7 +90,8 @@ int journal__init(struct journal *journal, struct capture *capture)
 	*journal = (struct journal){
 		.sink = { .record = take_record, .context = journal },
 		.capture = capture,
-		.limit = MIN(MAX(capture->rings.len * capture->aux_size, LEAST_LIMIT), MOST_LIMIT),
+		.limit = MIN(MAX(capture->rings.len * capture__history_size(capture), LEAST_LIMIT),
+			     MOST_LIMIT),
 	};
 	err = capture__describe(capture, &sink);
 	journal->newer.described = journal->newer.size;
@@ -136,15 +133,7 @@ int journal__trim(struct journal *journal)
 
 static int replay(const struct volume *volume, size_t at, record_handler *handle, void *context)
 {
-	int err = 0;
-
-	while (!err && at < volume->size) {
-		const struct perf_event_header *record = (const void *)(volume->records + at);
-
-		at += record->size;
-		err = handle(context, record);
-	}
-	return err;
+	return records__for_each(volume->records, at, volume->size, handle, context);
 }
 
 int journal__replay(const struct journal *journal, record_handler *handle, void *context)

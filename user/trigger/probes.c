@@ -20,6 +20,7 @@ struct probes {
 	struct trigger_bpf *bpf;
 	struct ring_buffer *hits;
 	VEC(struct bpf_link *) links;
+	VEC(struct stat) programs; /* that have the probes of the trigger being attached */
 	struct hit hit;
 	bool has_hit;
 };
@@ -73,29 +74,32 @@ static int put(const struct bpf_map *map, int key, int value)
 	return bpf_map__update_elem(map, &key, sizeof(key), &value, sizeof(value), 0);
 }
 
-static int name_target(struct trigger_bpf *bpf, const struct capture_options *target,
-		       struct rtit_error *error)
+/* Of several processes, one may have exited already. */
+static int name_processes(struct trigger_bpf *bpf, const struct pids *pids,
+			  struct rtit_error *error)
 {
-	int fd, err;
+	int err = 0;
 
-	if (target->pid) {
-		fd = pidfd_open(target->pid, 0);
-		if (fd < 0 || put(bpf->maps.processes, fd, true))
-			err = error__set(error, errno, "cannot watch process %d: %m", target->pid);
-		else
-			err = 0;
-	} else if (target->cgroup) {
-		fd = capture__open_cgroup(target->cgroup, error);
-		err = MIN(fd, 0);
-		if (!err && put(bpf->maps.cgroup, 0, fd))
-			err = error__set(error, errno,
-					 "triggers need a cgroup of version 2, not %s",
-					 target->cgroup);
-	} else {
-		return 0;
+	vec_for_each(pid, pids) {
+		int fd = pidfd_open(*pid, 0);
+
+		if ((fd < 0 || put(bpf->maps.processes, fd, true)) && pid == pids->items)
+			err = error__set(error, errno, "cannot watch process %d: %m", *pid);
+		if (fd >= 0)
+			close(fd);
 	}
-	if (fd >= 0)
-		close(fd);
+	return err;
+}
+
+static int name_cgroup(struct trigger_bpf *bpf, const char *name, struct rtit_error *error)
+{
+	int fd = capture__open_cgroup(name, error), err = 0;
+
+	if (fd < 0)
+		return fd;
+	if (put(bpf->maps.cgroup, 0, fd))
+		err = error__set(error, errno, "triggers need a cgroup of version 2, not %s", name);
+	close(fd);
 	return err;
 }
 
@@ -169,6 +173,29 @@ static int attach_function(struct probes *probes, const struct trigger *trigger,
 	return err;
 }
 
+/* Attach to a file, unless it is a program that has this trigger's probes already. */
+static int attach_file(struct probes *probes, const struct trigger *trigger, u8 index, s32 pid,
+		       const char *path, struct rtit_error *error)
+{
+	struct stat file = {}, *slot;
+	int err;
+
+	if (pid < 0 && !stat(path, &file))
+		vec_for_each(known, &probes->programs)
+			if (known->st_dev == file.st_dev && known->st_ino == file.st_ino)
+				return 0;
+	err = (trigger->kind == TRIGGER_USDT ? attach_usdt : attach_function)(probes, trigger,
+									      index, pid, path,
+									      error);
+	if (err || pid >= 0)
+		return err;
+	slot = vec_push(&probes->programs);
+	if (!slot)
+		return error__no_memory(error);
+	*slot = file;
+	return 0;
+}
+
 /*
  * A probe is either for one process or for all. In a program it is for all, so that the target's
  * children have it. In a library that would slow down the whole machine.
@@ -184,9 +211,8 @@ static int attach(struct probes *probes, s32 target, const struct watch_options 
 	for (size_t i = 0; err ? err == -ENOENT && i && i < files.len : !i; i++) {
 		const struct code_file *file = &files.items[i];
 
-		err = (trigger->kind == TRIGGER_USDT ? attach_usdt : attach_function)(
-			probes, trigger, index, file->library && target ? target : -1, file->path,
-			&why);
+		err = attach_file(probes, trigger, index, file->library && target ? target : -1,
+				  file->path, &why);
 		if (err && (!i || err != -ENOENT))
 			*error = why;
 	}
@@ -194,6 +220,28 @@ static int attach(struct probes *probes, s32 target, const struct watch_options 
 		error__format(error, "%s; if it is in a library, write %s@FILE", why.message,
 			      trigger->name);
 	code_files__free(&files);
+	return err;
+}
+
+/* It is enough that one of the processes has the function. */
+static int attach_in_all(struct probes *probes, const struct pids *pids,
+			 const struct watch_options *options, u8 index, struct rtit_error *error)
+{
+	int err;
+
+	probes->programs.len = 0;
+	err = attach(probes, pids->len ? pids->items[0] : 0, options, index, error);
+	for (size_t i = 1; (!err || err == -ENOENT) && i < pids->len; i++) {
+		struct process_status status;
+		struct rtit_error why;
+		int result = attach(probes, pids->items[i], options, index, &why);
+
+		if (result == -ENOENT || (result && !process__status(pids->items[i], &status)))
+			continue;
+		err = result;
+		if (err)
+			*error = why;
+	}
 	return err;
 }
 
@@ -237,11 +285,13 @@ int probes__open(struct probes **result, const struct capture *capture,
 	err = load(probes, capture, freezer, options);
 	if (err)
 		err = explain(-err, "load the triggers", error);
+	else if (capture->options.cgroup)
+		err = name_cgroup(probes->bpf, capture->options.cgroup, error);
 	else
-		err = name_target(probes->bpf, &capture->options, error);
+		err = name_processes(probes->bpf, &capture->pids, error);
 	for (size_t i = 0; !err && i < options->nr_triggers; i++)
 		if (options->triggers[i].name)
-			err = attach(probes, capture->options.pid, options, i, error);
+			err = attach_in_all(probes, &capture->pids, options, i, error);
 	if (err)
 		probes__close(probes);
 	else
@@ -256,6 +306,7 @@ void probes__close(struct probes *probes)
 	vec_for_each(link, &probes->links)
 		bpf_link__destroy(*link);
 	vec_free(&probes->links);
+	vec_free(&probes->programs);
 	ring_buffer__free(probes->hits);
 	trigger_bpf__destroy(probes->bpf);
 	free(probes);

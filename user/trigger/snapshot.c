@@ -28,6 +28,7 @@ struct snapshot {
 	u64 floor; /* the journal knows of nothing before this, or of a gap there */
 	u64 resumed;
 	u64 now_tsc;
+	size_t size; /* of what is kept of each ring */
 	u8 *copy; /* of one ring, oldest byte first */
 	size_t *starts; /* in that copy, by ring */
 	struct visit *visits; /* by CPU */
@@ -60,9 +61,11 @@ static int raise_floor(void *context, const struct perf_event_header *record)
 
 static void copy_ring(struct snapshot *snapshot, const struct ring *ring)
 {
-	size_t head = ring->head & (ring->aux_size - 1);
+	size_t start = (ring->head - snapshot->size) & (ring->aux_size - 1);
+	size_t first = MIN(snapshot->size, ring->aux_size - start);
 
-	memcpy(mempcpy(snapshot->copy, ring->aux + head, ring->aux_size - head), ring->aux, head);
+	memcpy(mempcpy(snapshot->copy, ring->aux + start, first), ring->aux,
+	       snapshot->size - first);
 }
 
 /* The time in the PSB+ at @bytes, or 0. */
@@ -159,7 +162,7 @@ static void survey(struct snapshot *snapshot)
 			continue;
 		ring__read_head(ring);
 		copy_ring(snapshot, ring);
-		first = find_start(snapshot, ring->aux_size, &snapshot->starts[i]);
+		first = find_start(snapshot, snapshot->size, &snapshot->starts[i]);
 		if (ring->cpu >= 0)
 			snapshot->visits[ring->cpu].first = first;
 	}
@@ -183,7 +186,7 @@ static void write_trace(struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->capture->rings.len; i++) {
 		const struct ring *ring = &snapshot->capture->rings.items[i];
 		const struct iovec piece = { snapshot->copy + snapshot->starts[i],
-					     ring->aux_size - snapshot->starts[i] };
+					     snapshot->size - snapshot->starts[i] };
 		const struct perf_auxtrace aux = {
 			.reference = snapshot->now_tsc,
 			.idx = i,
@@ -191,7 +194,7 @@ static void write_trace(struct snapshot *snapshot)
 			.cpu = ring->cpu,
 		};
 
-		if (!piece.iov_len)
+		if (!ring->aux || !piece.iov_len)
 			continue;
 		copy_ring(snapshot, ring);
 		writer__add_trace(&snapshot->writer, aux, &piece, 1);
@@ -240,7 +243,8 @@ int snapshot__write(const struct journal *journal, struct trigger_mark *mark, u6
 		.floor = journal__since(journal),
 		.resumed = resumed,
 		.now_tsc = __rdtsc(),
-		.copy = malloc(journal->capture->aux_size),
+		.size = capture__history_size(journal->capture),
+		.copy = malloc(capture__history_size(journal->capture)),
 		.starts = calloc(journal->capture->rings.len, sizeof(size_t)),
 		.visits = calloc(CAPTURE_MAX_CPUS, sizeof(struct visit)),
 	};

@@ -95,7 +95,12 @@ static int start(struct watch *watch, const struct watch_options *options, struc
 		return err;
 	if (listen_to_all(watch))
 		return error__set(error, errno, "cannot wait for triggers: %m");
-	if (journal__init(&watch->journal, capture))
+	capture__lock(capture);
+	err = journal__init(&watch->journal, capture);
+	if (!err && watch->source)
+		source__tap(watch->source, &watch->journal.sink);
+	capture__unlock(capture);
+	if (err)
 		return error__no_memory(error);
 	if (!watch->source)
 		capture__start(capture);
@@ -137,7 +142,7 @@ int watch__attach(struct watch **result, struct source *source, const struct wat
 	if (!watch)
 		return -EINVAL;
 	watch->source = source;
-	watch->capture = source__tap(source, &watch->journal.sink);
+	watch->capture = source__capture(source);
 	return opened(result, watch, start(watch, options, error));
 }
 
@@ -156,7 +161,10 @@ void watch__close(struct watch *watch)
 	if (watch->source) {
 		if (watch->can_freeze)
 			freezer__set(&watch->freezer, false);
+		capture__lock(watch->capture);
+		watch->capture->paused = false;
 		source__tap(watch->source, NULL);
+		capture__unlock(watch->capture);
 	} else {
 		capture__close(&watch->own);
 	}
@@ -164,6 +172,11 @@ void watch__close(struct watch *watch)
 	close(watch->epoll_fd);
 	close(watch->wake_fd);
 	free(watch);
+}
+
+const struct capture *watch__capture(const struct watch *watch)
+{
+	return watch->capture;
 }
 
 int watch__fd(const struct watch *watch)
@@ -183,6 +196,7 @@ static int halt(struct watch *watch)
 	int err = watch->can_freeze ? freezer__set(&watch->freezer, true) : 0;
 	u64 values[4];
 
+	watch->capture->paused = true;
 	vec_for_each(ring, &watch->capture->rings) {
 		if (!watch->can_freeze)
 			ring__enable(ring, false);
@@ -242,7 +256,7 @@ static bool has_ended(struct capture *capture)
 	return capture->ended;
 }
 
-int watch__check(struct watch *watch, struct rtit_error *error)
+static int check(struct watch *watch, struct rtit_error *error)
 {
 	struct epoll_event events[EVENTS_AT_ONCE];
 	bool ended = watch->stopped;
@@ -272,6 +286,16 @@ int watch__check(struct watch *watch, struct rtit_error *error)
 	return WATCH_FIRED;
 }
 
+int watch__check(struct watch *watch, struct rtit_error *error)
+{
+	int state;
+
+	capture__lock(watch->capture);
+	state = check(watch, error);
+	capture__unlock(watch->capture);
+	return state;
+}
+
 int watch__wait(struct watch *watch, int timeout_ms, struct rtit_error *error)
 {
 	int state = watch__check(watch, error);
@@ -296,7 +320,12 @@ void watch__stop(struct watch *watch)
 
 int watch__save(struct watch *watch, const char *path, struct rtit_error *error)
 {
-	return snapshot__write(&watch->journal, &watch->mark, watch->resumed, path, error);
+	int err;
+
+	capture__lock(watch->capture);
+	err = snapshot__write(&watch->journal, &watch->mark, watch->resumed, path, error);
+	capture__unlock(watch->capture);
+	return err;
 }
 
 const struct trigger_mark *watch__mark(const struct watch *watch)
@@ -326,10 +355,13 @@ int watch__resume(struct watch *watch, struct rtit_error *error)
 
 	watch->fired = false;
 	watch->resumed = journal__now(&watch->journal);
+	capture__lock(watch->capture);
+	watch->capture->paused = false;
 	if (watch->can_freeze)
 		err = freezer__set(&watch->freezer, false);
 	else
 		enable(watch);
+	capture__unlock(watch->capture);
 	if (watch__is_spent(watch))
 		detach(watch);
 	if (watch->probes)

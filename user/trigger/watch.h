@@ -16,6 +16,7 @@
 #include "capture/options.h"
 #include "trigger/trigger.h"
 
+struct capture;
 struct source;
 struct watch;
 
@@ -47,6 +48,8 @@ int watch__open(struct watch **watch, const struct capture_options *capture,
 int watch__attach(struct watch **watch, struct source *source, const struct watch_options *options,
 		  struct rtit_error *error);
 void watch__close(struct watch *watch);
+
+const struct capture *watch__capture(const struct watch *watch);
 
 /* Readable when watch__check() has work to do. */
 int watch__fd(const struct watch *watch);

@@ -233,8 +233,10 @@ static int read_source(struct reading *reading, struct source *source, enum flow
 	more = reading->stacks ? 1 : 0;
 	while (more > 0 && !reading->done)
 		more = pipeline__advance(pipeline, -1, error);
-	if (reading->visit == choose)
+	if (reading->visit == choose) {
 		reading->incident->totals.trace_bytes = pipeline__progress(pipeline).decoded;
+		totals__add_source(&reading->incident->totals, source);
+	}
 	if (more >= 0 &&
 	    (!reading->stacks || stacks__out_of_memory(reading->stacks) || reading->err))
 		more = error__no_memory(error);

@@ -414,7 +414,7 @@ int itrace__totals(struct itrace *itrace, struct totals *totals, struct rtit_err
 {
 	totals__merge(totals, &itrace->totals);
 	totals->trace_bytes += pipeline__progress(itrace->pipeline).decoded;
-	totals->partial |= source__incomplete(itrace->source);
+	totals__add_source(totals, itrace->source);
 	if (totals->out_of_memory || (itrace->stacks && stacks__out_of_memory(itrace->stacks)))
 		return error__no_memory(error);
 	return 0;

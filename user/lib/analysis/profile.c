@@ -136,6 +136,14 @@ static struct sink *new_tally(void *context)
 	return &tally->sink;
 }
 
+static void lose_stacks(void *context)
+{
+	struct profile *profile = context;
+
+	if (profile->tree)
+		stacks__lose(profile->tree->stacks);
+}
+
 static enum flow_detail detail_for(const struct profile_options *options)
 {
 	if (options->stacks)
@@ -152,6 +160,7 @@ int profile__new(struct profile **result, struct source *source,
 		.threads = options->threads,
 		.plain = options->plain,
 		.new_sink = new_tally,
+		.paused = lose_stacks,
 		.context = profile,
 	};
 	int err;
@@ -306,6 +315,16 @@ static int gather(struct profile *profile, struct report *report, struct rtit_er
 	return err;
 }
 
+void profile__count(struct profile *profile, struct totals *totals)
+{
+	*totals = (struct totals){ .trace_bytes = pipeline__progress(profile->pipeline).decoded };
+	pipeline__harvest(profile->pipeline);
+	for (const struct tally *tally = profile->tallies; tally; tally = tally->next)
+		totals__merge(totals, &tally->totals);
+	totals__free(totals);
+	totals__add_source(totals, profile->source);
+}
+
 int profile__report(struct profile *profile, struct report *report, struct rtit_error *error)
 {
 	int err = totals__check_countable(source__config(profile->source), error);
@@ -316,7 +335,7 @@ int profile__report(struct profile *profile, struct report *report, struct rtit_
 	pipeline__harvest(profile->pipeline);
 	err = gather(profile, report, error);
 	report->totals.trace_bytes = pipeline__progress(profile->pipeline).decoded;
-	report->totals.partial = source__incomplete(profile->source);
+	totals__add_source(&report->totals, profile->source);
 	if (err)
 		report__free(report);
 	return err;

@@ -17,5 +17,7 @@ struct pipeline *profile__pipeline(struct profile *profile);
 
 /* What was decoded so far. Not while the pipeline is advancing. */
 int profile__report(struct profile *profile, struct report *report, struct rtit_error *error);
+/* The same, but only the totals, and without their problems. */
+void profile__count(struct profile *profile, struct totals *totals);
 
 #endif

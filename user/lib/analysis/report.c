@@ -131,6 +131,9 @@ static void subtract_totals(struct totals *totals, const struct totals *earlier)
 	take(&totals->gaps, earlier->gaps);
 	take(&totals->trace_bytes, earlier->trace_bytes);
 	take(&totals->skipped_bytes, earlier->skipped_bytes);
+	take(&totals->status.held_time, earlier->status.held_time);
+	take(&totals->status.duty.covered, earlier->status.duty.covered);
+	take(&totals->status.duty.elapsed, earlier->status.duty.elapsed);
 	vec_for_each(problem, &totals->problems) {
 		vec_for_each(old, &earlier->problems)
 			if (old->error == problem->error && old->object == problem->object)

@@ -50,8 +50,8 @@ struct durations {
 
 /*
  * Code of an object that has no symbol counts as one function, "[unknown]". With stacks there are
- * two more that are no code: "[untraced]" has the time for which tracing was off, and
- * "[truncated]" what the call tree had no room for.
+ * more that are no code: "[untraced]" has the time for which tracing was off, "[held]" the time
+ * for which a thread waited for rtit, and "[truncated]" what the call tree had no room for.
  */
 struct function {
 	const char *name;
@@ -158,6 +158,12 @@ struct report {
 	bool truncated; /* some chains of callers had no room in the tree */
 	bool folded; /* the deepest levels of some recursion count as one */
 };
+
+/* Whether nothing was lost, skipped, unreadable or guessed. */
+static inline bool report__is_exact(const struct report *report)
+{
+	return totals__are_exact(&report->totals) && !report->too_deep && !report->truncated;
+}
 
 void report__free(struct report *report);
 

@@ -312,7 +312,7 @@ int slices__finish(struct slices *slices, struct slices_summary *summary, struct
 		slices->writer->event(slices->writer, event);
 
 	slices->totals.trace_bytes = pipeline__progress(slices->pipeline).decoded;
-	slices->totals.partial = source__incomplete(slices->source);
+	totals__add_source(&slices->totals, slices->source);
 	*summary = slices->summary;
 	summary->totals = &slices->totals;
 	summary->written += slices->sieve.nr_slices;

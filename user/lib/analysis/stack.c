@@ -11,6 +11,8 @@ const char *frame__name(const struct frame *frame)
 {
 	if (frame->symbol)
 		return object__function_name(frame->object, frame->symbol);
+	if (frame->kind == FRAME_HELD)
+		return "[held]";
 	return frame->kind == FRAME_UNTRACED ? "[untraced]" : "[unknown]";
 }
 
@@ -237,12 +239,40 @@ static void on_events(struct stacks *stacks, struct stack *stack, const struct s
 	}
 }
 
+/* At @time, a frame of @kind takes the place of the top one, which is no function either. */
+static void change_absence(struct stacks *stacks, struct stack *stack, u64 time,
+			   enum frame_kind kind)
+{
+	const struct origin origin = origin_like(stack__top(stack), kind, kind == FRAME_HELD);
+	const struct move move = { .stacks = stacks, .stack = stack };
+
+	stack->time = time;
+	stack__pop(stacks, stack, LEAVE_RETURN);
+	push(&move, &origin, ENTER_NEW);
+}
+
+/* The thread has been untraced from @since until now. Set apart the time for which rtit held it. */
+static void show_holds(struct stacks *stacks, struct stack *stack, u64 since)
+{
+	u64 now = stack->time;
+	struct hold hold;
+
+	while (since < now && machine__next_hold(stacks->machine, stack->tid, since, &hold) &&
+	       hold.start < now) {
+		change_absence(stacks, stack, MAX(hold.start, since), FRAME_HELD);
+		since = MIN(hold.end, now);
+		change_absence(stacks, stack, MAX(since, stack->time), FRAME_UNTRACED);
+	}
+	stack->time = now;
+}
+
 static noinline void cross_slowly(struct stacks *stacks, const struct flow *flow,
 				  const struct step *step, bool every_step)
 {
 	struct stack_lane *lane = stacks->lane;
 	struct move move = { stacks, lane->stack, flow, step, {} };
 	const struct block *ran = step->block;
+	u64 before;
 
 	/* A thread gets a new name only in the kernel. */
 	if (lane->flow != flow || !move.stack || move.stack->tid != flow->context.task.tid ||
@@ -260,7 +290,10 @@ static noinline void cross_slowly(struct stacks *stacks, const struct flow *flow
 		if (!move.stack->depth || !frame__holds(stack__top(move.stack), &move.to))
 			move__settle(&move);
 	}
+	before = move.stack->time;
 	stack_lane__catch_up(lane, flow);
+	if (move.stack->depth && stack__top(move.stack)->kind == FRAME_UNTRACED)
+		show_holds(stacks, move.stack, before);
 	if (every_step && step->block && stacks->hooks->ran)
 		stacks->hooks->ran(stacks->hooks, move.stack, step);
 	on_events(stacks, move.stack, step);

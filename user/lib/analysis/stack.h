@@ -23,11 +23,12 @@ enum frame_kind {
 	FRAME_KERNEL, /* an interrupt, exception or system call, where the kernel is traced */
 	FRAME_SIGNAL, /* by no branch of the frame below: a handler, or a filtered callback */
 	FRAME_UNTRACED, /* no function: tracing is off, as in the kernel or outside the filters */
+	FRAME_HELD, /* the same, while the thread waits for rtit to make room for its trace */
 	FRAME_BASE, /* its caller is unknown */
 };
 
 struct frame {
-	struct object *object; /* NULL in FRAME_UNTRACED, or where nothing is mapped */
+	struct object *object; /* NULL if it is no function, or where nothing is mapped */
 	const struct symbol *symbol; /* or NULL */
 	u64 entry; /* the run-time address at which it was entered */
 	u64 call_site; /* the run-time address of the branch that led here, or 0 */
@@ -123,6 +124,9 @@ struct stack *stacks__next(const struct stacks *stacks, const struct stack *stac
 /* Count what has run since each thread's last crossing. The flows must still exist. */
 void stacks__catch_up(struct stacks *stacks);
 
+/* Tracing was off for a time: leave every frame with LEAVE_LOST. */
+void stacks__lose(struct stacks *stacks);
+
 /* Leave every frame with LEAVE_END, and end every thread. */
 void stacks__end(struct stacks *stacks);
 
@@ -130,7 +134,7 @@ bool stacks__out_of_memory(const struct stacks *stacks);
 /* How often a stack grew past STACK_MAX_DEPTH. */
 u64 stacks__too_deep(const struct stacks *stacks);
 
-/* Demangled; "[unknown]" without a symbol, and "[untraced]" for FRAME_UNTRACED. */
+/* Demangled; "[unknown]" without a symbol, and "[untraced]" or "[held]" for those kinds. */
 const char *frame__name(const struct frame *frame);
 
 /* Whether @frame, which is on a stack, was called from inside its function, as in a retpoline. */

@@ -67,6 +67,13 @@ static void end_thread(struct stacks *stacks, struct stack *stack)
 		stacks->hooks->ended(stacks->hooks, stack);
 }
 
+void stacks__lose(struct stacks *stacks)
+{
+	stacks__catch_up(stacks);
+	for (struct stack *stack = stacks->all; stack; stack = stack->next)
+		stack__cut(stacks, stack, 0, LEAVE_LOST);
+}
+
 void stacks__end(struct stacks *stacks)
 {
 	while (stacks->all) {

@@ -32,11 +32,11 @@ static const struct {
 	},
 	[FLOW_LOST_TRACE] = {
 		"lost_trace",
-		"trace was lost, as when the buffer fills; use --lossless or a larger -m",
+		"trace was lost, as when the buffer fills",
 	},
 	[FLOW_LOST_SIDEBAND] = {
 		"lost_sideband",
-		"records of threads and mappings were lost, so trace may be given to the wrong thread or code; use --lossless",
+		"records of threads and mappings were lost, so trace may be given to the wrong thread or code",
 	},
 };
 
@@ -50,6 +50,16 @@ const char *flow_error__explain(enum flow_error error, const struct object *obje
 	const char *problem = error == FLOW_NO_CODE && object ? object__problem(object) : NULL;
 
 	return problem ?: errors[error].explanation;
+}
+
+struct rtit_error totals__explain(const struct totals *totals, const struct problem *problem)
+{
+	const char *remedy = problem->error > FLOW_OVERFLOW ? totals->status.remedy : NULL;
+	struct rtit_error text;
+
+	error__format(&text, "%s%s%s", flow_error__explain(problem->error, problem->object),
+		      remedy ? "; " : "", remedy ?: "");
+	return text;
 }
 
 static void add_problem(struct totals *totals, const struct problem *more)
@@ -116,6 +126,18 @@ void totals__merge(struct totals *sum, const struct totals *part)
 	if (sum->problems.len)
 		qsort(sum->problems.items, sum->problems.len, sizeof(struct problem),
 		      compare_problems);
+}
+
+void totals__add_source(struct totals *totals, const struct source *source)
+{
+	totals->partial |= source__incomplete(source);
+	totals->status = *source__status(source);
+}
+
+bool totals__are_exact(const struct totals *totals)
+{
+	return !totals->errors && !totals->overflows && !totals->gaps && !totals->skipped_bytes &&
+	       !totals->partial && source_status__is_exact(&totals->status);
 }
 
 void totals__free(struct totals *totals)

@@ -4,6 +4,7 @@
 #define RTIT_ANALYSIS_TOTALS_H
 
 #include "flow/step.h"
+#include "source/open.h"
 #include "util/vec.h"
 
 /* The errors of one kind in one object. */
@@ -27,6 +28,7 @@ struct totals {
 	bool partial; /* some of the source was not decoded */
 	bool out_of_memory;
 	VEC(struct problem) problems;
+	struct source_status status;
 };
 
 void totals__add_events(struct totals *totals, const struct step *step);
@@ -45,13 +47,19 @@ static inline void totals__add_step(struct totals *totals, const struct step *st
 
 /* Add @part to @sum, whose problems are then in order of kind and object name. */
 void totals__merge(struct totals *sum, const struct totals *part);
+/* Add what only the source knows. */
+void totals__add_source(struct totals *totals, const struct source *source);
+/* Whether nothing was lost, skipped, unreadable or guessed. */
+bool totals__are_exact(const struct totals *totals);
 void totals__free(struct totals *totals);
 
 /* An error if a trace that was taken with @config cannot show each instruction. */
 int totals__check_countable(const struct trace_config *config, struct rtit_error *error);
 
-/* A word for programs, and a sentence for people that gives the cause and the remedy. */
+/* A word for programs, and a sentence for people that gives the cause. */
 const char *flow_error__name(enum flow_error error);
 const char *flow_error__explain(enum flow_error error, const struct object *object);
+/* The same, with a remedy that suits how the trace was taken. */
+struct rtit_error totals__explain(const struct totals *totals, const struct problem *problem);
 
 #endif

@@ -16,7 +16,8 @@
 #define MAX_DEPTH   1536
 #define FIRST_SHIFT (64 - 12)
 
-static const char untraced[] = "[untraced]", unknown[] = "[unknown]", truncated[] = "[truncated]";
+static const char untraced[] = "[untraced]", held[] = "[held]";
+static const char unknown[] = "[unknown]", truncated[] = "[truncated]";
 
 /* What is kept for each thread. */
 struct climber {
@@ -125,7 +126,9 @@ static struct node *add_child(struct tree *tree, struct node *parent, const void
 static inline const void *key_of(const struct frame *frame)
 {
 	return function_key(frame->object, frame->symbol) ?:
-		       (frame->kind == FRAME_UNTRACED ? untraced : unknown);
+		       (frame->kind == FRAME_UNTRACED ? untraced :
+			frame->kind == FRAME_HELD     ? held :
+							unknown);
 }
 
 static struct routine *routine_of(struct tree *tree, const struct frame *frame)

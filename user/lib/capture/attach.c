@@ -12,8 +12,8 @@
 #include "util/file.h"
 #include "util/parse.h"
 
-#define CGROUP_ROOT	 "/sys/fs/cgroup"
-#define MAX_THREAD_SCANS 16
+#define CGROUP_ROOT "/sys/fs/cgroup"
+#define MAX_SCANS   16
 
 struct attach {
 	struct capture *capture;
@@ -80,12 +80,12 @@ static int open_event(const struct attach *attach, struct event *event, struct p
 }
 
 /* Have the capture close @fd, or explain why there is none. */
-static int keep(struct attach *attach, const struct event *event, int fd)
+static int keep(struct attach *attach, const struct event *event, s32 tid, int fd)
 {
 	struct open_event *slot;
 
 	if (fd < 0)
-		return capture__explain_open(attach->capture, event, -fd, attach->error);
+		return capture__explain_open(attach->capture, event, tid, -fd, attach->error);
 	slot = vec_push(&attach->capture->opened);
 	if (!slot) {
 		close(fd);
@@ -105,7 +105,7 @@ static int adopt(struct attach *attach, struct event *event, struct place place,
 
 	if (fd == -ESRCH || (fd == -ENODEV && place.cpu >= 0 && !attach->online[place.cpu]))
 		return 0;
-	err = keep(attach, event, fd);
+	err = keep(attach, event, place.tid, fd);
 	if (err)
 		return err;
 	if (ioctl(fd, PERF_EVENT_IOC_ID, &id) || events__add_id(&capture->meta.events, event, id))
@@ -146,21 +146,26 @@ static int mark_switches(struct attach *attach, s32 tid)
 		marker.attr.inherit = 0;
 		fd = open_event(attach, &marker, (struct place){ tid, -1 });
 	}
-	return fd == -ESRCH ? 0 : keep(attach, capture->tracking, fd);
+	return fd == -ESRCH ? 0 : keep(attach, capture->tracking, tid, fd);
 }
 
-/* With @newborn, the thread may have inherited the events, and then a second trace is refused. */
+/*
+ * With @newborn, the thread may have inherited the events, and then a second trace is refused. The
+ * tracking event is opened first, so that no thread can inherit the trace without it.
+ */
 static int attach_thread_at(struct attach *attach, struct place place, bool newborn)
 {
 	struct capture *capture = attach->capture;
-	int fd = open_event(attach, capture->trace, place), err;
+	int tracking = open_event(attach, capture->tracking, place);
+	int fd = open_event(attach, capture->trace, place);
+	int err = fd == -EBUSY && newborn ? 0 : adopt(attach, capture->trace, place, fd);
 
-	if (fd == -EBUSY && newborn)
-		return 0;
-	err = adopt(attach, capture->trace, place, fd);
-	if (err || fd < 0)
+	if (err || fd < 0) {
+		if (tracking >= 0)
+			close(tracking);
 		return err;
-	return add_event(attach, capture->tracking, place) ?:
+	}
+	return adopt(attach, capture->tracking, place, tracking) ?:
 		       add_event(attach, capture->sampling, place);
 }
 
@@ -181,32 +186,167 @@ static int attach_thread(struct attach *attach, s32 tid, bool newborn)
 }
 
 /* A thread that is not yet attached may start another, so look again until no new one needs us. */
-static int attach_process(struct attach *attach)
+static int attach_process(struct attach *attach, s32 pid, bool newborn)
 {
 	struct capture *capture = attach->capture;
 	size_t before = SIZE_MAX;
 	struct map seen = {};
 	int err = 0;
 
-	for (int scan = 0; !err && scan < MAX_THREAD_SCANS && capture->opened.len != before;
-	     scan++) {
-		DIR *threads = proc__open_threads(capture->options.pid);
+	for (int scan = 0; !err && scan < MAX_SCANS && capture->opened.len != before; scan++) {
+		DIR *threads = proc__open_threads(pid);
 		s32 tid;
 
 		before = capture->opened.len;
 		while (!err && (tid = proc__next_id(threads))) {
 			if (map__get(&seen, tid))
 				continue;
-			err = map__put(&seen, tid, capture) ? error__no_memory(attach->error) :
-							      attach_thread(attach, tid, scan > 0);
+			err = map__put(&seen, tid, capture) ?
+				      error__no_memory(attach->error) :
+				      attach_thread(attach, tid, newborn || scan);
 		}
 		if (threads)
 			closedir(threads);
 	}
 	map__free(&seen, NULL);
-	if (!err && !capture->rings.len)
+	if (!err && pids__add(&capture->pids, pid))
+		return error__no_memory(attach->error);
+	return err;
+}
+
+static int attach_named(struct attach *attach, s32 pid)
+{
+	size_t before = attach->capture->opened.len;
+	int err = attach_process(attach, pid, false);
+
+	if (!err && attach->capture->opened.len == before)
 		return error__set(attach->error, ESRCH, "there is no process %d; check the PID",
-				  capture->options.pid);
+				  pid);
+	return err;
+}
+
+static int attach_descendant(struct attach *attach, s32 pid, bool newborn)
+{
+	struct capture *capture = attach->capture;
+	int err = attach_process(attach, pid, newborn);
+	char comm[32];
+
+	if (attach->no_room || (err != -EBUSY && err != -EACCES && err != -EPERM))
+		return err;
+	file__read(comm, sizeof(comm), "/proc/%d/comm", pid);
+	comm[strcspn(comm, "\n")] = '\0';
+	omissions__add(&capture->meta.omissions, pid, comm,
+		       err == -EBUSY ? OMITTED_BUSY : OMITTED_DENIED);
+	return pids__add(&capture->left_out, pid) ? error__no_memory(attach->error) : 0;
+}
+
+/* The descendants of @roots that the capture has not yet heard of. We never trace ourselves. */
+static int find_descendants(const struct capture *capture, const struct pids *roots,
+			    struct pids *found)
+{
+	const struct pid_list *excluded = &capture->options.excluded;
+	struct pids pruned = {};
+	int err = pids__add(&pruned, getpid());
+
+	for (size_t i = 0; !err && i < excluded->count; i++)
+		err = pids__add(&pruned, excluded->pids[i]);
+	vec_for_each(pid, &capture->left_out)
+		err = err ?: pids__add(&pruned, *pid);
+	found->len = 0;
+	err = err ?: process__descendants(roots, &pruned, found);
+	vec_free(&pruned);
+	return err;
+}
+
+/* One that is not yet attached may fork, so look again until there is no new one. */
+static int attach_descendants(struct attach *attach, struct pids *descendants)
+{
+	struct capture *capture = attach->capture;
+	int err = 0;
+
+	for (int scan = 0; !err && scan < MAX_SCANS && (!scan || descendants->len); scan++) {
+		vec_for_each(pid, descendants)
+			err = err ?: attach_descendant(attach, *pid, scan);
+		if (!err && find_descendants(capture, &capture->pids, descendants))
+			err = error__no_memory(attach->error);
+	}
+	return err;
+}
+
+static size_t count_threads(const struct pids *pids)
+{
+	size_t count = 0;
+
+	vec_for_each(pid, pids)
+		count += proc__status_field(*pid, "\nThreads:");
+	return count;
+}
+
+static size_t count_traced_cpus(const struct attach *attach)
+{
+	size_t count = 0;
+
+	for (size_t cpu = 0; cpu < CAPTURE_MAX_CPUS; cpu++)
+		count += attach->traced[cpu];
+	return count;
+}
+
+/* Any thread stands for its process. */
+static int list_named(const struct capture_options *options, struct pids *named)
+{
+	int err = pids__add(named, options->pid);
+
+	for (size_t i = 0; !err && i < options->more_pids.count; i++) {
+		s32 tid = options->more_pids.pids[i],
+		    pid = proc__status_field(tid, "\nTgid:") ?: tid;
+
+		if (!pids__has(named, pid))
+			err = pids__add(named, pid);
+	}
+	return err;
+}
+
+/* Descendants are listed first, since after that a busy one may have inherited our own events. */
+static int attach_processes(struct attach *attach)
+{
+	struct capture *capture = attach->capture;
+	const struct capture_options *options = &capture->options;
+	struct pids named = {}, descendants = {};
+	size_t nr_rings = count_traced_cpus(attach);
+	int err = list_named(options, &named);
+
+	if (!err && !options->on_exec)
+		err = find_descendants(capture, &named, &descendants);
+	if (err)
+		err = error__no_memory(attach->error);
+	if (options->per_thread)
+		nr_rings = count_threads(&named) +
+			   (options->descendants ? count_threads(&descendants) : 0);
+	capture__size_rings(capture, nr_rings);
+	vec_for_each(pid, &named)
+		err = err ?: attach_named(attach, *pid);
+	vec_free(&named);
+	if (!options->descendants) {
+		vec_free(&capture->left_out);
+		capture->left_out = descendants;
+		return err;
+	}
+	err = err ?: attach_descendants(attach, &descendants);
+	vec_free(&descendants);
+	return err;
+}
+
+/* They have inherited the events, but no record told of them while those were disabled. */
+int capture__find_newborns(struct capture *capture)
+{
+	struct pids found = {};
+	int err = 0;
+
+	if (capture->trace->attr.inherit && !capture->options.on_exec)
+		err = find_descendants(capture, &capture->pids, &found);
+	vec_for_each(pid, &found)
+		err = err ?: pids__add(&capture->pids, *pid);
+	vec_free(&found);
 	return err;
 }
 
@@ -216,6 +356,7 @@ static int attach_cpus(struct attach *attach)
 	struct capture *capture = attach->capture;
 	int err = 0;
 
+	capture__size_rings(capture, count_traced_cpus(attach));
 	for (s32 cpu = 0; !err && cpu < CAPTURE_MAX_CPUS; cpu++) {
 		struct place place = { -1, cpu };
 
@@ -241,8 +382,8 @@ static int attach_kernel(struct attach *attach)
 			continue;
 		fd = open_event(attach, capture->kernel_tracking, place);
 		if (fd == -EACCES || fd == -EPERM) {
-			error__format(
-				&capture->warning,
+			capture__doubt(
+				capture,
 				"changes to the kernel's code were not followed; that needs root");
 			break;
 		}
@@ -304,12 +445,15 @@ int capture__attach(struct capture *capture, bool *no_room, struct rtit_error *e
 	struct attach attach = { .capture = capture, .error = error, .cgroup_fd = -1 };
 	int err = choose_cpus(&attach);
 
+	capture->pids.len = 0;
+	capture->left_out.len = 0;
+	capture->meta.omissions = (struct omissions){};
 	if (!err && capture->options.cgroup) {
 		attach.cgroup_fd = capture__open_cgroup(capture->options.cgroup, error);
 		err = MIN(attach.cgroup_fd, 0);
 	}
 	if (!err)
-		err = capture->options.pid ? attach_process(&attach) : attach_cpus(&attach);
+		err = capture->options.pid ? attach_processes(&attach) : attach_cpus(&attach);
 	if (!err)
 		err = attach_kernel(&attach);
 	if (attach.cgroup_fd >= 0)
@@ -324,6 +468,9 @@ void capture__detach(struct capture *capture)
 	vec_for_each(ring, &capture->rings)
 		ring__free(ring);
 	vec_free(&capture->rings);
+	if (capture->aux_charge)
+		capture->options.aux_quota->used -= capture->aux_charge;
+	capture->aux_charge = 0;
 	vec_for_each(opened, &capture->opened)
 		close(opened->fd);
 	vec_free(&capture->opened);

@@ -4,10 +4,12 @@
 #define RTIT_CAPTURE_CAPTURE_H
 
 #include <poll.h>
+#include <pthread.h>
 #include "capture/options.h"
 #include "capture/pmu.h"
 #include "capture/ring.h"
 #include "perfdata/meta.h"
+#include "util/process.h"
 
 struct open_event {
 	int fd;
@@ -15,7 +17,7 @@ struct open_event {
 };
 
 struct capture {
-	struct capture_options options; /* its strings are used only by capture__open() */
+	struct capture_options options; /* its strings and lists are used only by capture__open() */
 	struct pmu pmu;
 	struct meta meta;
 
@@ -27,6 +29,12 @@ struct capture {
 
 	u64 aux_size;
 	u64 data_size;
+	u64 aux_charge; /* to @options.aux_quota */
+	bool holds; /* a task waits while its ring is nearly full */
+
+	struct pids pids; /* the processes that were there when tracing began */
+	struct pids left_out; /* their descendants that are not traced */
+	pthread_mutex_t lock;
 
 	VEC(struct open_event) opened;
 	VEC(struct ring) rings;
@@ -36,11 +44,16 @@ struct capture {
 	bool ended; /* every traced thread has exited */
 	s64 deserted_ms; /* when that was first seen, if the capture goes on regardless */
 	bool stopped;
+	bool paused; /* nothing is to turn tracing on */
+	bool drops_switches; /* of each ring's switch records, only the last is kept for now */
+	bool has_called_exec;
+	u64 nr_holds;
 	u64 gaps;
 	u64 lost_time; /* how long, at least, the rings stood full */
 	u64 lost_records; /* times that a ring of records overflowed */
 	u64 trace_bytes;
 	struct rtit_error warning;
+	bool doubtful; /* by @warning, the result may be wrong or incomplete */
 };
 
 /* Where a capture's output goes. A handler that fails ends the call that reached it. */
@@ -66,7 +79,21 @@ int capture__open_cgroup(const char *name, struct rtit_error *error);
 
 void capture__start(struct capture *capture);
 
-/* Wait until a ring wants reading, the target ends, or @wake_fd is readable; false on time-out. */
+/* Once a second thread uses the capture, hold this for all that follows. */
+static inline void capture__lock(struct capture *capture)
+{
+	pthread_mutex_lock(&capture->lock);
+}
+
+static inline void capture__unlock(struct capture *capture)
+{
+	pthread_mutex_unlock(&capture->lock);
+}
+
+/*
+ * Wait until a ring wants reading, the target ends, or @wake_fd is readable; false on time-out.
+ * The caller always has the lock, which is dropped meanwhile.
+ */
 bool capture__wait(struct capture *capture, int timeout_ms, int wake_fd);
 
 /* Publish all that was traced so far, and return true, if the PMU can. */
@@ -84,8 +111,32 @@ u64 capture__busy_since(const struct capture *capture);
 /* For @options.snapshot: pass on what the buffers hold now. Tracing pauses meanwhile. */
 int capture__snapshot(struct capture *capture, const struct capture_sink *sink);
 
+/* Turn tracing off and on. After @drops_switches, first pass on the records that were kept. */
+void capture__pause(struct capture *capture);
+int capture__pass_switches(struct capture *capture, const struct capture_sink *sink);
+void capture__resume(struct capture *capture);
+
+/* Pass on a record that says that the trace has lost its end. */
+int capture__lose_end(struct capture *capture, const struct capture_sink *sink);
+
 /* Stop tracing, and pass on the rest. */
 int capture__finish(struct capture *capture, const struct capture_sink *sink);
+
+/* How many descendants of the target existed, and were not asked for. */
+static inline size_t capture__count_left_out(const struct capture *capture)
+{
+	return capture->options.descendants ? 0 : capture->left_out.len;
+}
+
+/* How much of each ring a trigger's snapshot keeps. */
+static inline u64 capture__history_size(const struct capture *capture)
+{
+	return capture->options.aux_size ? capture->aux_size :
+					   MIN(capture->aux_size, CAPTURE_BASE_AUX_SIZE);
+}
+
+/* What would have prevented lost trace, given the options that are on. */
+const char *capture__remedy(const struct capture *capture);
 
 /* Close the events and unmap the rings. */
 void capture__detach(struct capture *capture);

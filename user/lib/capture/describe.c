@@ -290,5 +290,7 @@ int capture__describe(struct capture *capture, const struct capture_sink *sink)
 	if (!capture->options.pid)
 		return describe_processes(capture, sink);
 	/* No user code is traced before exec. */
-	return describe_process(capture, sink, capture->options.pid, capture->options.on_exec);
+	vec_for_each(pid, &capture->pids)
+		err = err ?: describe_process(capture, sink, *pid, capture->options.on_exec);
+	return err;
 }

@@ -16,8 +16,8 @@ static int level_needed(const struct capture *capture)
 	return capture->trace->attr.exclude_kernel ? 2 : 1;
 }
 
-static int explain_permission(const struct capture *capture, const struct event *event, int errnum,
-			      struct rtit_error *error)
+static int explain_permission(const struct capture *capture, const struct event *event, s32 tid,
+			      int errnum, struct rtit_error *error)
 {
 	int needed = MIN(level_needed(capture), event->attr.exclude_kernel ? 2 : 1);
 	char text[16];
@@ -33,7 +33,7 @@ static int explain_permission(const struct capture *capture, const struct event 
 	if (capture->options.pid && capture->options.pid != getpid() && !capture->options.on_exec)
 		return error__set(error, errnum,
 				  "no permission to trace process %d; run as its owner, or as root",
-				  capture->options.pid);
+				  proc__status_field(tid, "\nTgid:") ?: tid);
 	return error__set(
 		error, errnum,
 		"no permission to trace: a security policy forbids perf_event_open; run as root, and in a container with CAP_PERFMON");
@@ -48,18 +48,18 @@ static int explain_trace(const struct capture *capture, int errnum, struct rtit_
 	if (errnum == EOPNOTSUPP && capture->options.lossless)
 		return error__set(
 			error, errnum,
-			"this kernel does not export task_work_add, so a module cannot make a task wait; trace without --lossless, with a larger -m");
+			"this kernel does not export task_work_add, so a module cannot make a task wait; trace without --lossless");
 	return error__set(
 		error, errnum,
 		"the driver refuses to trace with '%s' (config %#llx): %s; 'rtit caps' shows what this processor can do",
 		capture->trace->name, capture->trace->attr.config, strerror(errnum));
 }
 
-int capture__explain_open(const struct capture *capture, const struct event *event, int errnum,
-			  struct rtit_error *error)
+int capture__explain_open(const struct capture *capture, const struct event *event, s32 tid,
+			  int errnum, struct rtit_error *error)
 {
 	if (errnum == EACCES || errnum == EPERM)
-		return explain_permission(capture, event, errnum, error);
+		return explain_permission(capture, event, tid, errnum, error);
 	if (errnum == EMFILE || errnum == ENFILE)
 		return error__set(
 			error, errnum,
@@ -99,4 +99,24 @@ int capture__explain_map(const struct capture *capture, int errnum, struct rtit_
 	return error__set(error, errnum,
 			  "cannot get trace buffers of %" PRIu64 "K each: %s; choose a smaller -m",
 			  capture->aux_size / KIB, strerror(errnum));
+}
+
+const char *capture__remedy(const struct capture *capture)
+{
+	const struct capture_options *options = &capture->options;
+	bool could_hold = capture->pmu.is_rtit && options->pid && !capture->holds &&
+			  capture->trace->attr.exclude_kernel && !options->snapshot &&
+			  !options->cpu_budget &&
+			  (!options->on_exec || options->consumer == CONSUMER_CURRENT);
+
+	if (options->consumer == CONSUMER_CURRENT && !capture->holds)
+		return "top drops trace to stay current, and 'rtit profile' does not";
+	if (options->cpu_budget)
+		return "raise buffer-size";
+	if (options->consumer == CONSUMER_SERVICE && could_hold)
+		return "set cpu-budget or lossless, or raise buffer-size or rtitd's backlog";
+	if (options->consumer == CONSUMER_SERVICE)
+		return capture->holds ? "raise buffer-size or rtitd's backlog" :
+					"set cpu-budget, or raise buffer-size or rtitd's backlog";
+	return could_hold ? "use --lossless, or raise --backlog or -m" : "raise --backlog or -m";
 }

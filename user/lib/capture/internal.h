@@ -32,6 +32,16 @@ struct event_times {
 /* Open and map the events on the whole target. Sets *@no_room if smaller rings might do. */
 int capture__attach(struct capture *capture, bool *no_room, struct rtit_error *error);
 
+/* Set the default size of buffers for that many rings. */
+void capture__size_rings(struct capture *capture, size_t nr_rings);
+
+/* Add the processes that have been forked since the events were opened to @capture->pids. */
+int capture__find_newborns(struct capture *capture);
+
+/* Warn that the result may be wrong or incomplete. */
+#define capture__doubt(capture, ...) \
+	(error__format(&(capture)->warning, __VA_ARGS__), (capture)->doubtful = true)
+
 /* Pass on a record that the kernel did not write. @name may be NULL. */
 int capture__make_record(const struct capture_sink *sink, u32 type, u16 misc, const void *body,
 			 size_t size, const char *name, const struct sample_id *id);
@@ -44,8 +54,8 @@ DIR *proc__open_threads(s32 pid);
 s32 proc__status_field(s32 pid, const char *label);
 
 /* Why perf_event_open(2) or mmap(2) failed, and what to do about it. */
-int capture__explain_open(const struct capture *capture, const struct event *event, int errnum,
-			  struct rtit_error *error);
+int capture__explain_open(const struct capture *capture, const struct event *event, s32 tid,
+			  int errnum, struct rtit_error *error);
 int capture__explain_map(const struct capture *capture, int errnum, struct rtit_error *error);
 
 #endif

@@ -6,13 +6,18 @@
 #include "capture/filter.h"
 #include "capture/internal.h"
 #include "image/host.h"
+#include "util/memory.h"
 
 /* Rings shrink from the default towards the least, which an unprivileged user may always lock. */
 #define LEAST_AUX_SIZE		BIT(17)
-#define DEFAULT_DATA_SIZE	BIT(20)
 #define LEAST_DATA_SIZE		BIT(17)
 #define LEAST_LOSSLESS_AUX_SIZE BIT(15)
 #define WAKEUPS_A_LAP		4
+#define MAX_AUX_WATERMARK	BIT(21) /* 2 ms at 1 GB/s */
+
+/* Default buffers take at most this much together, and at most this share of all memory. */
+#define MAX_AUX_TOTAL  BIT(30)
+#define MEMORY_DIVISOR 8
 
 static struct perf_event_attr common_attr(const struct capture_options *options)
 {
@@ -60,10 +65,24 @@ static int check_lossless(const struct capture *capture, const struct perf_event
 		return error__set(
 			error, EINVAL,
 			"--lossless is for the user mode of a process; leave out k, --snapshot, -a, -C and --cgroup");
+	if (capture->options.cpu_budget)
+		return error__set(error, EINVAL,
+				  "a CPU budget leaves trace out, so it cannot be lossless");
 	if (capture->aux_size < LEAST_LOSSLESS_AUX_SIZE)
 		return error__set(error, EINVAL,
 				  "--lossless needs buffers of at least 32K; raise -m");
 	return 0;
+}
+
+/* A CMD of our own waits as a last resort, unless the event says which it is to be. */
+static bool holds_by_default(const struct capture *capture, const struct perf_event_attr *attr)
+{
+	const struct capture_options *options = &capture->options;
+	struct rtit_error unused;
+
+	return options->on_exec && !options->cpu_budget && options->consumer != CONSUMER_CURRENT &&
+	       !(options->event && strcasestr(options->event, "lossless")) &&
+	       !check_lossless(capture, attr, &unused);
 }
 
 static int add_trace(struct capture *capture, struct rtit_error *error)
@@ -80,10 +99,11 @@ static int add_trace(struct capture *capture, struct rtit_error *error)
 	if (options->freezable && capture->pmu.is_rtit)
 		arc4random_buf(&attr.config2, sizeof(attr.config2));
 	options->lossless |= attr.config1 & RTIT_CONFIG1_LOSSLESS;
-	if (options->lossless) {
-		attr.config1 |= RTIT_CONFIG1_LOSSLESS;
+	if (options->lossless)
 		err = check_lossless(capture, &attr, error);
-	}
+	capture->holds = options->lossless || holds_by_default(capture, &attr);
+	if (capture->holds)
+		attr.config1 |= RTIT_CONFIG1_LOSSLESS;
 	snprintf(name, sizeof(name), "%s//u", capture->pmu.name);
 	return err ?: add_event(capture, &capture->trace, &attr, options->event ?: name, error);
 }
@@ -154,14 +174,55 @@ static int add_filters(struct capture *capture, struct rtit_error *error)
 	return 0;
 }
 
+static void set_watermarks(struct capture *capture)
+{
+	vec_for_each(event, &capture->meta.events.all)
+		(*event)->attr.wakeup_watermark = capture->data_size / WAKEUPS_A_LAP;
+	if (!capture->options.snapshot)
+		capture->trace->attr.aux_watermark = MIN(capture->aux_size / WAKEUPS_A_LAP,
+							 MAX_AUX_WATERMARK);
+}
+
+static u64 growth(const struct capture *capture, size_t nr_rings)
+{
+	return (capture->aux_size - MIN(capture->aux_size, CAPTURE_BASE_AUX_SIZE)) * nr_rings;
+}
+
+void capture__size_rings(struct capture *capture, size_t nr_rings)
+{
+	u64 most = MIN(MAX_AUX_TOTAL, memory__total() / MEMORY_DIVISOR);
+	struct quota *quota = capture->options.aux_quota;
+
+	if (!capture->options.aux_size) {
+		while (capture->aux_size > LEAST_AUX_SIZE && capture->aux_size * nr_rings > most)
+			capture->aux_size /= 2;
+		while (quota && growth(capture, nr_rings) &&
+		       !quota__charge(quota, growth(capture, nr_rings)))
+			capture->aux_size /= 2;
+		capture->aux_charge = quota ? growth(capture, nr_rings) : 0;
+	}
+	set_watermarks(capture);
+}
+
 static bool shrink(struct capture *capture)
 {
 	bool aux = !capture->options.aux_size && capture->aux_size > LEAST_AUX_SIZE;
-	bool data = capture->data_size > LEAST_DATA_SIZE;
+	bool data = capture->data_size > LEAST_DATA_SIZE &&
+		    !(aux && capture->aux_size > CAPTURE_BASE_AUX_SIZE);
 
 	capture->aux_size >>= aux;
 	capture->data_size >>= data;
 	return aux || data;
+}
+
+/* The kernel may have no way to hold a task, or we no right to. */
+static bool give_up_holding(struct capture *capture, int err)
+{
+	if (!capture->holds || capture->options.lossless || (err != -EOPNOTSUPP && err != -EPERM))
+		return false;
+	capture->holds = false;
+	capture->trace->attr.config1 &= ~RTIT_CONFIG1_LOSSLESS;
+	return true;
 }
 
 static int attach_as_big_as_allowed(struct capture *capture, struct rtit_error *error)
@@ -171,12 +232,8 @@ static int attach_as_big_as_allowed(struct capture *capture, struct rtit_error *
 
 	do {
 		capture__detach(capture);
-		vec_for_each(event, &capture->meta.events.all)
-			(*event)->attr.wakeup_watermark = capture->data_size / WAKEUPS_A_LAP;
-		if (!capture->options.snapshot)
-			capture->trace->attr.aux_watermark = capture->aux_size / WAKEUPS_A_LAP;
 		err = capture__attach(capture, &no_room, error);
-	} while (err && no_room && shrink(capture));
+	} while (err && (no_room ? shrink(capture) : give_up_holding(capture, err)));
 	return err;
 }
 
@@ -213,8 +270,8 @@ static void fill_in_meta(struct capture *capture)
 	if (meta->per_cpu && meta__is_timed(meta))
 		meta->switches = options->pid ? SWITCHES_OF_TASKS : SWITCHES_CPU_WIDE;
 	else if (meta->per_cpu)
-		error__format(
-			&capture->warning,
+		capture__doubt(
+			capture,
 			"without %s, the threads on a CPU cannot be told apart; use --per-thread",
 			meta->time.mult ? "TSC packets" : "a stable TSC");
 }
@@ -233,12 +290,15 @@ int capture__open(struct capture *capture, const struct capture_options *options
 	int err;
 
 	memset(capture, 0, sizeof(*capture));
+	pthread_mutex_init(&capture->lock, NULL);
 	capture->options = *options;
 	/* Any thread stands for its process. */
 	if (options->pid)
 		capture->options.pid = proc__status_field(options->pid, "\nTgid:") ?: options->pid;
-	capture->data_size = DEFAULT_DATA_SIZE;
-	capture->aux_size = options->aux_size ? CAPTURE_MIN_AUX_SIZE : CAPTURE_DEFAULT_AUX_SIZE;
+	capture->data_size = CAPTURE_DATA_SIZE;
+	capture->aux_size = options->aux_size ? CAPTURE_MIN_AUX_SIZE :
+			    options->snapshot ? CAPTURE_BASE_AUX_SIZE :
+						CAPTURE_DEFAULT_AUX_SIZE;
 	while (capture->aux_size < MIN(options->aux_size, CAPTURE_MAX_AUX_SIZE))
 		capture->aux_size *= 2;
 
@@ -255,7 +315,7 @@ int capture__open(struct capture *capture, const struct capture_options *options
 		return error__no_memory(error);
 	fill_in_meta(capture);
 	enable(capture, false);
-	return 0;
+	return capture__find_newborns(capture) ? error__no_memory(error) : 0;
 }
 
 void capture__start(struct capture *capture)
@@ -271,6 +331,8 @@ void capture__start(struct capture *capture)
 void capture__close(struct capture *capture)
 {
 	capture__detach(capture);
+	vec_free(&capture->pids);
+	vec_free(&capture->left_out);
 	free(capture->poll_fds);
 	free(capture->scratch);
 	meta__free(&capture->meta);

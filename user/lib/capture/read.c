@@ -81,6 +81,15 @@ u64 capture__busy_since(const struct capture *capture)
 	return since;
 }
 
+static bool keep_switch(struct ring *ring, const struct perf_event_header *record)
+{
+	if ((record->type != PERF_RECORD_SWITCH && record->type != PERF_RECORD_SWITCH_CPU_WIDE) ||
+	    record->size > sizeof(ring->last_switch))
+		return false;
+	memcpy(ring->last_switch, record, record->size);
+	return true;
+}
+
 static int pass_record(void *context, const struct perf_event_header *record)
 {
 	const struct aux_record *aux = (const void *)(record + 1);
@@ -88,8 +97,13 @@ static int pass_record(void *context, const struct perf_event_header *record)
 
 	drain->ring->overflowed = false;
 	note_activity(drain->ring, record);
+	if (drain->capture->drops_switches && keep_switch(drain->ring, record))
+		return 0;
 	drain->capture->lost_records += record->type == PERF_RECORD_LOST;
+	if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
+		drain->capture->has_called_exec = true;
 	if (record->type == PERF_RECORD_AUX && !(aux->flags & PERF_AUX_FLAG_OVERWRITE)) {
+		drain->capture->nr_holds += !!(aux->flags & RTIT_AUX_FLAG_HOLD);
 		if (aux->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL) &&
 		    note_loss(drain->capture, drain->ring, aux->offset + aux->size) &&
 		    !(aux->flags & PERF_AUX_FLAG_PARTIAL))
@@ -213,19 +227,23 @@ static void choose_watched(struct capture *capture)
 bool capture__wait(struct capture *capture, int timeout_ms, int wake_fd)
 {
 	size_t count = capture->rings.len;
-	int ready;
+	int ready = 1;
 
-	if (resume(capture) && timeout_ms)
+	if (!capture->paused && resume(capture) && timeout_ms)
 		timeout_ms = STALLED_POLL_MS;
 	choose_watched(capture);
 	capture->poll_fds[count] = (struct pollfd){ .fd = wake_fd, .events = POLLIN };
-	ready = capture->ended ? 1 : poll(capture->poll_fds, count + 1, timeout_ms);
+	if (!capture->ended) {
+		capture__unlock(capture);
+		ready = poll(capture->poll_fds, count + 1, timeout_ms);
+		capture__lock(capture);
+	}
 	choose_watched(capture);
-	if (!ready && capture->options.on_exec && capture->deserted_ms &&
-	    monotonic_ms() > capture->deserted_ms + EXIT_MS)
-		error__format(
-			&capture->warning,
-			"tracing ended before the command did; trace a set-user-ID program as root, and one whose first thread exits without --per-thread");
+	if (!ready && capture->options.on_exec && capture->options.per_thread &&
+	    capture->deserted_ms && monotonic_ms() > capture->deserted_ms + EXIT_MS)
+		capture__doubt(
+			capture,
+			"tracing ended before the command did; if its first thread exits before the others, leave out --per-thread");
 	return ready;
 }
 
@@ -325,6 +343,42 @@ static void enable_rings(struct capture *capture, bool on)
 		ring__enable(ring, on);
 }
 
+/* Twice, since a thread that is being forked meanwhile may copy the state from before. */
+static void enable_running_rings(struct capture *capture, bool on)
+{
+	for (int i = 0; i < 2; i++)
+		vec_for_each(ring, &capture->rings)
+			if (!on || ring->state == RING_RUNNING)
+				ring__enable(ring, on);
+}
+
+void capture__pause(struct capture *capture)
+{
+	capture->paused = true;
+	enable_running_rings(capture, false);
+}
+
+int capture__pass_switches(struct capture *capture, const struct capture_sink *sink)
+{
+	int err = capture__drain(capture, sink);
+
+	capture->drops_switches = false;
+	vec_for_each(ring, &capture->rings) {
+		const struct perf_event_header *record = (const void *)ring->last_switch;
+
+		if (!err && record->size)
+			err = sink->record(sink->context, record);
+		memset(ring->last_switch, 0, sizeof(ring->last_switch));
+	}
+	return err;
+}
+
+void capture__resume(struct capture *capture)
+{
+	capture->paused = false;
+	enable_running_rings(capture, true);
+}
+
 int capture__snapshot(struct capture *capture, const struct capture_sink *sink)
 {
 	int err;
@@ -356,6 +410,17 @@ static bool was_kept_off(const struct capture *capture)
 	return enabled > running + MAX(enabled / KEPT_OFF_SHARE, running ? KEPT_OFF_NS : 0);
 }
 
+int capture__lose_end(struct capture *capture, const struct capture_sink *sink)
+{
+	vec_for_each(ring, &capture->rings) {
+		if (!ring->aux)
+			continue;
+		ring->has_lost = false;
+		return report_loss(capture, ring, sink);
+	}
+	return 0;
+}
+
 int capture__finish(struct capture *capture, const struct capture_sink *sink)
 {
 	int err;
@@ -369,16 +434,12 @@ int capture__finish(struct capture *capture, const struct capture_sink *sink)
 					  capture__read(capture, sink);
 	err = err ?: report_last_overflows(capture, sink);
 	if (!capture->trace_bytes && !capture->warning.message[0])
-		error__format(
-			&capture->warning,
-			"nothing was traced: the target did not run, stayed outside the filter, or is set-user-ID, which only root may trace");
+		error__format(&capture->warning, "nothing was traced%s",
+			      capture->meta.filter ? " within the filter" : "");
 	if (err || capture->gaps || !was_kept_off(capture))
 		return err;
-	error__format(
-		&capture->warning,
+	capture__doubt(
+		capture,
 		"Intel PT was busy: another tracer, such as perf or rtitd, had it while the target ran, so trace is missing; stop that one first");
-	vec_for_each(ring, &capture->rings)
-		if (ring->aux)
-			return report_loss(capture, ring, sink);
-	return 0;
+	return capture__lose_end(capture, sink);
 }

@@ -4,12 +4,28 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/user.h>
+#include <sys/utsname.h>
+#include <unistd.h>
 #include "capture/ring.h"
 
 #define SMALL_RECORD_SIZE 256 /* more than an AUX record and a LOST record take together */
 
 #define load_acquire(p)	    __atomic_load_n(p, __ATOMIC_ACQUIRE)
 #define store_release(p, v) __atomic_store_n(p, v, __ATOMIC_RELEASE)
+
+int records__for_each(const u8 *records, size_t at, size_t end, record_handler *handle,
+		      void *context)
+{
+	int err = 0;
+
+	while (!err && at < end) {
+		const struct perf_event_header *record = (const void *)(records + at);
+
+		at += record->size;
+		err = handle(context, record);
+	}
+	return err;
+}
 
 int ring__map(struct ring *ring, int fd, u64 data_size)
 {
@@ -37,6 +53,30 @@ int ring__map_aux(struct ring *ring, u64 size, bool writable)
 	ring->aux = aux;
 	ring->aux_size = size;
 	return 0;
+}
+
+int ring__remap(struct ring *ring, void *memory)
+{
+	u8 *old = ring->aux;
+	int err = ring__map_aux(ring, ring->aux_size, true);
+
+	if (err)
+		return err;
+	if (mremap(memory, ring->aux_size, ring->aux_size, MREMAP_MAYMOVE | MREMAP_FIXED, old) !=
+	    MAP_FAILED)
+		return 0;
+	err = -errno;
+	munmap(ring->aux, ring->aux_size);
+	ring->aux = old;
+	return err;
+}
+
+/* From Linux 6.15, each further mapping is charged to the user's perf_event_mlock_kb for good. */
+bool ring__can_remap(void)
+{
+	struct utsname host;
+
+	return !geteuid() || (!uname(&host) && strverscmp(host.release, "6.15") < 0);
 }
 
 void ring__free(struct ring *ring)

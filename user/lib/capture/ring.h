@@ -6,6 +6,8 @@
 #include "perfdata/format.h"
 #include "util/vec.h"
 
+#define MAX_SWITCH_SIZE 64 /* of a record */
+
 struct ring {
 	s32 cpu; /* -1 if it follows @tid */
 	s32 tid;
@@ -22,6 +24,8 @@ struct ring {
 	u64 taken; /* trace up to here has been handed on */
 
 	u64 busy_since; /* of a ring for threads: when its unpublished trace began, or 0 */
+
+	u64 last_switch[MAX_SWITCH_SIZE / sizeof(u64)]; /* a record that was left out, or zeros */
 
 	bool overflowed; /* its records filled it, and the kernel has not written one since */
 	bool has_lost;
@@ -46,10 +50,22 @@ struct ring_trace {
 
 typedef int record_handler(void *context, const struct perf_event_header *record);
 
+/* Pass on each record of @records from byte @at to @end, until @handle fails. */
+int records__for_each(const u8 *records, size_t at, size_t end, record_handler *handle,
+		      void *context);
+
 /* These return a negative errno. Without @writable, the processor overwrites the oldest trace. */
 int ring__map(struct ring *ring, int fd, u64 data_size);
 int ring__map_aux(struct ring *ring, u64 size, bool writable);
 void ring__free(struct ring *ring);
+
+/*
+ * Map the AUX area at a new address, and move @memory, an anonymous mapping of that size, to the
+ * old one. A thread that reads there meanwhile sees one or the other.
+ */
+int ring__remap(struct ring *ring, void *memory);
+/* Whether that costs nothing. */
+bool ring__can_remap(void);
 
 /* Pass each waiting record to @handle until that fails. @scratch has room for any record. */
 int ring__drain(struct ring *ring, void *scratch, record_handler *handle, void *context);

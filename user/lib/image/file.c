@@ -31,21 +31,6 @@ struct file {
 	struct symtab symtab;
 };
 
-static int compare_ids(const void *a, const void *b)
-{
-	const struct file_id *left = a, *right = b;
-	int order;
-
-	if (left->inode != right->inode)
-		return left->inode < right->inode ? -1 : 1;
-	if (left->device != right->device)
-		return left->device < right->device ? -1 : 1;
-	if (left->vdso_bits != right->vdso_bits)
-		return left->vdso_bits < right->vdso_bits ? -1 : 1;
-	order = build_id__compare(&left->build_id, &right->build_id);
-	return order ?: strcmp(left->path, right->path);
-}
-
 static bool same_contents(const struct stat *a, const struct stat *b)
 {
 	return a->st_size == b->st_size && !memcmp(&a->st_mtim, &b->st_mtim, sizeof(a->st_mtim));
@@ -256,7 +241,7 @@ static void file_rest(struct object *object)
 static void unlist(struct file *file)
 {
 	if (file->listed)
-		tdelete(&file->id, &file->files->by_id, compare_ids);
+		tdelete(&file->id, &file->files->by_id, file_id__compare);
 	file->listed = false;
 }
 
@@ -309,7 +294,7 @@ static bool supersedes(const struct file *file, int fd)
 struct object *files__get(struct files *files, const struct file_id *id,
 			  const struct mapper *mapper)
 {
-	struct file_id **found = tfind(id, &files->by_id, compare_ids);
+	struct file_id **found = tfind(id, &files->by_id, file_id__compare);
 	struct file *file = found ? container_of(*found, struct file, id) : NULL;
 	bool settled = false;
 	int fd = -1;
@@ -327,7 +312,7 @@ struct object *files__get(struct files *files, const struct file_id *id,
 	}
 	if (!file || !file->listed) {
 		file = new_file(files, id);
-		if (!file || !tsearch(&file->id, &files->by_id, compare_ids)) {
+		if (!file || !tsearch(&file->id, &files->by_id, file_id__compare)) {
 			io__close(&fd);
 			return NULL;
 		}

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "image/elffile.h"
-#include "image/finder.h"
+#include "image/pins.h"
 
 #define DEBUG_DIR "/usr/lib/debug"
 #define DELETED	  " (deleted)"
@@ -19,6 +19,34 @@ struct search {
 	int cause; /* why the file at its own path would not do */
 	struct build_id other; /* that file's, if the cause is ESTALE */
 };
+
+struct file_id file_id__of(const struct sideband *mmap, const struct build_id *build_id)
+{
+	struct file_id id = { .path = mmap->mmap.path, .build_id = *build_id };
+
+	if (!strcmp(id.path, "[vdso]")) {
+		id.vdso_bits = mmap->mmap.start >> 32 ? 64 : 32;
+	} else if (!build_id->size) {
+		id.device = mmap->mmap.device;
+		id.inode = mmap->mmap.inode;
+	}
+	return id;
+}
+
+int file_id__compare(const void *a, const void *b)
+{
+	const struct file_id *left = a, *right = b;
+	int order;
+
+	if (left->inode != right->inode)
+		return left->inode < right->inode ? -1 : 1;
+	if (left->device != right->device)
+		return left->device < right->device ? -1 : 1;
+	if (left->vdso_bits != right->vdso_bits)
+		return left->vdso_bits < right->vdso_bits ? -1 : 1;
+	order = build_id__compare(&left->build_id, &right->build_id);
+	return order ?: strcmp(left->path, right->path);
+}
 
 static void begin(struct search *search, const struct finder *finder, const struct file_id *id)
 {
@@ -165,7 +193,10 @@ int finder__pin(const struct finder *finder, const struct file_id *id, const str
 	struct search search;
 
 	begin(&search, finder, id);
-	return try_process(&search, mapper) || try_path(&search) ? search.fd : search.cause;
+	if ((finder->pins && offer(&search, pins__open(finder->pins, id), false)) ||
+	    try_process(&search, mapper) || try_path(&search))
+		return search.fd;
+	return search.cause;
 }
 
 static int explain(const struct search *search, struct rtit_error *error)

@@ -8,6 +8,7 @@
 struct finder {
 	char *symfs; /* "" for none */
 	bool live;
+	struct pins *pins; /* or NULL */
 	struct vdso_image vdso[2]; /* kept with the trace: [0] has 32 bits, [1] has 64 */
 };
 
@@ -19,6 +20,11 @@ struct file_id {
 	u64 inode;
 	unsigned int vdso_bits; /* 0 unless it is the vDSO */
 };
+
+/* That of a mapping whose file has @build_id, which may be empty. */
+struct file_id file_id__of(const struct sideband *mmap, const struct build_id *build_id);
+/* For tsearch(). */
+int file_id__compare(const void *a, const void *b);
 
 /* Who mapped it, and where. Its parent may still be in the same container when it has gone. */
 struct mapper {

@@ -265,7 +265,7 @@ bool jit__is_announcement(const char *path)
 int jit__open(struct jit *jit, struct objects *objects, const struct finder *finder,
 	      const struct sideband *event, s32 parent)
 {
-	const struct file_id id = { .path = event->mmap.path, .inode = event->mmap.inode };
+	const struct file_id id = file_id__of(event, &event->mmap.build_id);
 	const struct mapper mapper = { event->pid, parent, event->mmap.start,
 				       event->mmap.start + event->mmap.size };
 	struct object *object = jitcode__new(objects, id.path);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <elf.h>
 #include <search.h>
+#include "image/pins.h"
 #include "image/space.h"
 
 /* How many threads, spaces and objects a call of machine__forget() may visit, on average. */
@@ -39,6 +40,7 @@ void machine__free(struct machine *machine)
 {
 	if (!machine)
 		return;
+	pins__free(machine->files.finder.pins);
 	map__free(&machine->spaces, space__free);
 	vec_free(&machine->jitting);
 	vec_for_each(filter, &machine->filters)
@@ -124,6 +126,27 @@ int machine__apply(struct machine *machine, const struct sideband *event, struct
 {
 	machine->credit++;
 	return apply(machine, event) ? error__no_memory(error) : 0;
+}
+
+bool machine__next_hold(const struct machine *machine, s32 tid, u64 time, struct hold *hold)
+{
+	return tasks__next_hold(&machine->tasks, tid, time, hold);
+}
+
+int machine__pin_files(struct machine *machine)
+{
+	machine->files.finder.pins = pins__new(&machine->files.finder);
+	return machine->files.finder.pins ? 0 : -ENOMEM;
+}
+
+void machine__foresee(struct machine *machine, const struct sideband *event)
+{
+	pins__note(machine->files.finder.pins, event);
+}
+
+void machine__unpin_files(struct machine *machine, u64 time)
+{
+	pins__expire(machine->files.finder.pins, time);
 }
 
 void machine__set_clock(struct machine *machine, const struct tsc_conversion *tsc,

@@ -64,6 +64,15 @@ int machine__apply(struct machine *machine, const struct sideband *event, struct
  */
 int machine__refresh(struct machine *machine, struct rtit_error *error);
 
+/*
+ * For a live source: start holding open the files of the mappings that machine__foresee() hears
+ * of. Any thread may call that, long before machine__apply(). Returns 0 or -ENOMEM.
+ */
+int machine__pin_files(struct machine *machine);
+void machine__foresee(struct machine *machine, const struct sideband *event);
+/* All the sideband up to @time has been applied. */
+void machine__unpin_files(struct machine *machine, u64 time);
+
 /* No question will be about a time before @time: free the history and the dead before it. */
 void machine__forget(struct machine *machine, u64 time);
 
@@ -96,6 +105,15 @@ int machine__add_filter(struct machine *machine, const char *path, u64 start, u6
  */
 void machine__task_on_cpu(const struct machine *machine, s32 cpu, u64 time, struct task *task);
 void machine__task(const struct machine *machine, s32 tid, u64 time, struct task *task);
+
+/* A time for which a thread waited for its reader. */
+struct hold {
+	u64 start;
+	u64 end;
+};
+
+/* The thread's first hold that ends after @time, if it has one. */
+bool machine__next_hold(const struct machine *machine, s32 tid, u64 time, struct hold *hold);
 
 void machine__user_view(const struct machine *machine, s32 pid, u64 time, struct view *view);
 void machine__kernel_view(const struct machine *machine, u64 time, struct view *view);

@@ -21,6 +21,8 @@ enum sideband_kind {
 	SIDEBAND_SWITCH_OUT, /* to a task that is not named */
 	SIDEBAND_TEXT_POKE,
 	SIDEBAND_KSYMBOL,
+	SIDEBAND_HOLD, /* the thread begins to wait for its reader */
+	SIDEBAND_RELEASE,
 };
 
 /* Its strings and bytes need last only for the call that it is passed to. */

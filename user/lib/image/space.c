@@ -127,7 +127,7 @@ static int map_code(struct space *space, const struct sideband *event, const str
 {
 	struct machine *machine = space->machine;
 	struct range range = { .start = event->mmap.start };
-	struct file_id file = { .path = event->mmap.path, .build_id = *id };
+	const struct file_id file = file_id__of(event, id);
 
 	range.end = range.start + MIN(event->mmap.size, UINT64_MAX - range.start);
 	if (is_anonymous(file.path)) {
@@ -140,12 +140,6 @@ static int map_code(struct space *space, const struct sideband *event, const str
 		}
 		range.object = space->anonymous;
 	} else {
-		if (!strcmp(file.path, "[vdso]")) {
-			file.vdso_bits = range.start >> 32 ? 64 : 32;
-		} else if (!id->size) {
-			file.device = event->mmap.device;
-			file.inode = event->mmap.inode;
-		}
 		range.bias = (file.vdso_bits ? 0 : event->mmap.offset) - range.start;
 		range.object = files__get(&machine->files, &file,
 					  &(struct mapper){ space->pid, space->parent, range.start,

@@ -12,12 +12,20 @@ struct identity {
 	char comm[TASK_COMM_LEN];
 };
 
+/* A hold, by its end. */
+struct past_hold {
+	u64 end;
+	u64 start;
+};
+
 /* All the threads that have had one ID. */
 struct thread {
 	s32 tid;
 	u64 exit_time; /* of the last of them; TIME_NEVER while it lives */
 	u64 exec_time;
+	u64 held_since; /* or 0 */
 
+	VEC(struct past_hold) holds;
 	VEC(struct identity) identities; /* never empty */
 };
 
@@ -41,8 +49,10 @@ static void free_thread(void *pointer)
 {
 	struct thread *thread = pointer;
 
-	if (thread)
-		vec_free(&thread->identities);
+	if (!thread)
+		return;
+	vec_free(&thread->identities);
+	vec_free(&thread->holds);
 	free(thread);
 }
 
@@ -135,6 +145,32 @@ static int inherit_name(struct tasks *tasks, struct thread *thread, const struct
 	return identify(thread, event, identity.named ? identity.comm : NULL);
 }
 
+static int note_hold(struct thread *thread, const struct sideband *event)
+{
+	u64 start = thread->held_since;
+	struct past_hold *hold;
+
+	thread->held_since = event->kind == SIDEBAND_HOLD ? event->time : 0;
+	if (event->kind == SIDEBAND_HOLD || !start)
+		return 0;
+	hold = timeline_insert(&thread->holds, event->time);
+	if (!hold)
+		return -ENOMEM;
+	hold->start = start;
+	return 0;
+}
+
+bool tasks__next_hold(const struct tasks *tasks, s32 tid, u64 time, struct hold *hold)
+{
+	const struct thread *thread = map__get(&tasks->threads, (u32)tid);
+	size_t rank = thread ? timeline_rank(&thread->holds, time) : 0;
+
+	if (!thread || rank == thread->holds.len)
+		return false;
+	*hold = (struct hold){ thread->holds.items[rank].start, thread->holds.items[rank].end };
+	return true;
+}
+
 int tasks__apply(struct tasks *tasks, const struct sideband *event)
 {
 	struct thread *thread;
@@ -149,11 +185,17 @@ int tasks__apply(struct tasks *tasks, const struct sideband *event)
 		return -ENOMEM;
 	if (event->kind == SIDEBAND_EXIT && event->time >= identity_at(thread, TIME_NEVER)->time)
 		thread->exit_time = event->time;
-	if (event->kind != SIDEBAND_COMM && event->kind != SIDEBAND_FORK)
+	if (event->kind == SIDEBAND_HOLD || event->kind == SIDEBAND_RELEASE)
+		return note_hold(thread, event);
+	if (event->kind != SIDEBAND_COMM && event->kind != SIDEBAND_FORK &&
+	    event->kind != SIDEBAND_MMAP)
 		return 0;
 
+	/* The exec of a set-user-ID program writes an exit record too, before its mappings. */
 	if (event->time >= thread->exit_time)
 		thread->exit_time = TIME_NEVER;
+	if (event->kind == SIDEBAND_MMAP)
+		return 0;
 	if (event->kind == SIDEBAND_FORK)
 		return inherit_name(tasks, thread, event);
 	if (event->comm.exec)
@@ -257,6 +299,7 @@ void tasks__forget(struct tasks *tasks, u64 time, void (*keep)(void *context, s3
 			continue;
 		}
 		timeline_forget(&thread->identities, time, NULL);
+		timeline_forget(&thread->holds, time, NULL);
 		vec_for_each(identity, &thread->identities)
 			keep(context, identity->pid);
 	}

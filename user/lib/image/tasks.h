@@ -20,6 +20,7 @@ struct tasks {
 int tasks__apply(struct tasks *tasks, const struct sideband *event);
 void tasks__thread(struct tasks *tasks, s32 tid, u64 time, struct task *task);
 void tasks__on_cpu(struct tasks *tasks, s32 cpu, u64 time, struct task *task);
+bool tasks__next_hold(const struct tasks *tasks, s32 tid, u64 time, struct hold *hold);
 /* The process of the next thread that has not exited, or -1. Start with *@cursor 0. */
 s32 tasks__next_alive(const struct tasks *tasks, size_t *cursor);
 /* Also calls @keep with the process of each thread that remains, perhaps many times. */

@@ -142,6 +142,7 @@ enum note_kind {
 	NOTE_VDSO = 2, /* an ELF image; there may be one for each of 64 and 32 bits */
 	NOTE_MONOTONIC_OFFSET = 3, /* s64: perf's clock minus CLOCK_MONOTONIC */
 	NOTE_MARK = 4, /* struct trigger_mark */
+	NOTE_OMISSIONS = 5, /* struct omissions */
 };
 
 struct note_header {

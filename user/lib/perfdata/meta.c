@@ -243,6 +243,9 @@ static int read_note(struct meta *meta, struct cursor body)
 		meta->mark.text[MARK_TEXT_SIZE - 1] = '\0';
 		meta->has_mark = !data.overrun;
 		break;
+	case NOTE_OMISSIONS:
+		meta->omissions = cursor__get(&data, struct omissions);
+		break;
 	default:
 		break;
 	}

@@ -3,6 +3,7 @@
 #ifndef RTIT_PERFDATA_META_H
 #define RTIT_PERFDATA_META_H
 
+#include "image/omissions.h"
 #include "packet/config.h"
 #include "perfdata/mark.h"
 #include "perfdata/pmu_info.h"
@@ -38,6 +39,7 @@ struct meta {
 	s64 monotonic_offset;
 	struct trigger_mark mark;
 	bool has_mark;
+	struct omissions omissions; /* that the sideband does not show */
 
 	VEC(struct meta_vdso) vdsos;
 	VEC(struct known_file) files;

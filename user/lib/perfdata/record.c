@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include "perfdata/record.h"
+#include "uapi/rtit.h"
 
 #define SAMPLE_ID_FIELDS                                                               \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
@@ -259,6 +260,18 @@ static void get_ksymbol(struct cursor *body, struct sideband *sideband)
 	sideband->ksymbol.name = cursor__string(body);
 }
 
+/* Other PMUs have their own use for these flags. */
+static bool get_wait(struct cursor *body, const struct stamp *stamp, struct sideband *sideband)
+{
+	u64 flags;
+
+	cursor__take(body, 2 * sizeof(u64));
+	flags = cursor__get(body, u64);
+	sideband->kind = flags & RTIT_AUX_FLAG_HOLD ? SIDEBAND_HOLD : SIDEBAND_RELEASE;
+	return flags & (RTIT_AUX_FLAG_HOLD | RTIT_AUX_FLAG_RELEASE) && stamp->event &&
+	       stamp->event->attr.config1 & RTIT_CONFIG1_LOSSLESS;
+}
+
 int record__to_sideband(const struct record *record, const struct stamp *stamp,
 			struct sideband *sideband)
 {
@@ -295,6 +308,10 @@ int record__to_sideband(const struct record *record, const struct stamp *stamp,
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		get_switch(&body, record, sideband);
+		break;
+	case PERF_RECORD_AUX:
+		if (!get_wait(&body, stamp, sideband))
+			return 0;
 		break;
 	case PERF_RECORD_TEXT_POKE:
 		get_text_poke(&body, sideband);

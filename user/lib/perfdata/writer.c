@@ -188,6 +188,8 @@ static void put_meta(struct writer *writer, const struct meta *meta)
 			 sizeof(meta->monotonic_offset));
 	if (meta->has_mark)
 		writer__add_note(writer, NOTE_MARK, &meta->mark, sizeof(meta->mark));
+	if (meta->omissions.count)
+		writer__add_note(writer, NOTE_OMISSIONS, &meta->omissions, sizeof(meta->omissions));
 	vec_for_each(vdso, &meta->vdsos)
 		writer__add_note(writer, NOTE_VDSO, vdso->bytes, vdso->size);
 	if (meta->time.mult)

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include "flow/memo.h"
 #include "pipeline/internal.h"
+#include "util/monotonic.h"
 
 static unsigned int count_cpus(void)
 {
@@ -206,15 +207,33 @@ static int next_round(struct pipeline *pipeline, int timeout_ms, struct rtit_err
 	return 0;
 }
 
-static int finish(struct pipeline *pipeline)
+/* Nothing that follows continues what has been decoded. */
+static int break_off(struct pipeline *pipeline)
 {
 	struct flow_worker *worker = pipeline__worker(pipeline, 0);
 
 	if (!worker)
 		return -ENOMEM;
-	vec_for_each(stream, &pipeline->streams) {
+	vec_for_each(stream, &pipeline->streams)
 		if (stream->lane->located)
 			flow__break(&stream->lane->flow, worker, false);
+	return 0;
+}
+
+static int end_window(struct pipeline *pipeline)
+{
+	int err = break_off(pipeline);
+
+	if (!err && pipeline->options.paused)
+		pipeline->options.paused(pipeline->options.context);
+	return err;
+}
+
+static int finish(struct pipeline *pipeline)
+{
+	if (break_off(pipeline))
+		return -ENOMEM;
+	vec_for_each(stream, &pipeline->streams) {
 		pipeline->progress.decoded += stream->used;
 		while (stream->first < stream->spans.len)
 			source__release(pipeline->source, &stream->spans.items[stream->first++]);
@@ -233,12 +252,30 @@ int pipeline__advance(struct pipeline *pipeline, int timeout_ms, struct rtit_err
 	if (err)
 		return err;
 	err = pipeline->ordered ? merge__advance(pipeline) : split__advance(pipeline);
+	if (!err && pipeline->hungry && pipeline->round.paused)
+		err = end_window(pipeline);
 	if (!err &&
 	    ((pipeline->hungry && pipeline->round.last) || source__give_up(pipeline->source)))
 		err = finish(pipeline);
 	if (err || block_cache__failed(pipeline->blocks))
 		return error__no_memory(error);
 	return !pipeline->done;
+}
+
+int pipeline__catch_up(struct pipeline *pipeline, int limit_ms, bool *caught_up,
+		       struct rtit_error *error)
+{
+	s64 deadline = monotonic_ms() + limit_ms;
+	bool fresh = false;
+	int more;
+
+	source__flush(pipeline->source);
+	do {
+		fresh |= pipeline->hungry;
+		more = pipeline__advance(pipeline, 0, error);
+		*caught_up = !more || (fresh && pipeline->round.current && pipeline->hungry);
+	} while (more > 0 && !*caught_up && monotonic_ms() < deadline);
+	return more;
 }
 
 struct progress pipeline__progress(const struct pipeline *pipeline)

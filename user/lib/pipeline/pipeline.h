@@ -20,6 +20,8 @@ struct pipeline_options {
 	struct sink *(*new_sink)(void *context);
 	/* Called with each sample of another event, in its place among the steps. May be NULL. */
 	void (*sample)(void *context, const struct sample *sample);
+	/* Called where tracing was turned off for a time, on every stream. May be NULL. */
+	void (*paused)(void *context);
 	void *context;
 };
 
@@ -37,6 +39,10 @@ void pipeline__free(struct pipeline *pipeline);
  * source. Returns 1 if there may be more, and 0 at the end.
  */
 int pipeline__advance(struct pipeline *pipeline, int timeout_ms, struct rtit_error *error);
+
+/* For a live source: the same, until all that has been traced by now is decoded, or @limit_ms. */
+int pipeline__catch_up(struct pipeline *pipeline, int limit_ms, bool *caught_up,
+		       struct rtit_error *error);
 
 /* Have the sinks hear of every step that was decoded so far. */
 void pipeline__harvest(struct pipeline *pipeline);

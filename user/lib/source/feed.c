@@ -43,7 +43,7 @@ int feed__add_chunk(struct feed *feed, struct chunk *chunk)
 		return chunk->size ? no_stream(feed) : 0;
 	}
 	feed->latest = stream;
-	feed->bytes_queued += chunk->size;
+	feed->bytes_queued += chunk->data ? chunk->size : 0;
 	chunk->batch = feed->batch;
 	return stream__add_chunk(stream, chunk);
 }
@@ -161,10 +161,24 @@ static int add_sideband(struct feed *feed, struct record *record, const struct s
 	return queue(feed, &event, NULL);
 }
 
+int feed__add_sideband(struct feed *feed, const struct record *record)
+{
+	struct record rest = *record;
+	struct stamp stamp;
+
+	if (record->type == PERF_RECORD_SAMPLE)
+		return 0;
+	if (record__take_stamp(&rest, &feed->meta->events, &stamp))
+		return -EBADMSG;
+	feed->newest = MAX(feed->newest, stamp.time);
+	return add_sideband(feed, &rest, &stamp);
+}
+
 int feed__add_record(struct feed *feed, const struct record *record)
 {
 	struct record rest = *record;
 	struct stamp stamp;
+	int err;
 
 	if (record->type >= PERF_RECORD_HEADER_ATTR)
 		return 0;
@@ -174,9 +188,8 @@ int feed__add_record(struct feed *feed, const struct record *record)
 		return -EBADMSG;
 	feed->newest = MAX(feed->newest, stamp.time);
 	feed->lost_sideband += record->type == PERF_RECORD_LOST;
-	if (record->type == PERF_RECORD_AUX)
-		return add_aux(feed, rest.body, &stamp);
-	return add_sideband(feed, &rest, &stamp);
+	err = record->type == PERF_RECORD_AUX ? add_aux(feed, rest.body, &stamp) : 0;
+	return err ?: add_sideband(feed, &rest, &stamp);
 }
 
 static int compare_u64(u64 a, u64 b)
@@ -191,6 +204,17 @@ static int compare_sideband(const void *one, const void *other)
 	return compare_u64(a->event.time, b->event.time) ?: compare_u64(a->sequence, b->sequence);
 }
 
+static int apply(struct feed *feed, const struct sideband *event, struct rtit_error *error)
+{
+	const struct event *trace = meta__trace_event(feed->meta);
+	bool follows_tasks = feed->meta->switches != SWITCHES_CPU_WIDE && trace &&
+			     (trace->attr.inherit || !feed->meta->per_cpu);
+
+	if (task_stats__apply(&feed->task_stats, event, follows_tasks))
+		return error__no_memory(error);
+	return feed->machine ? machine__apply(feed->machine, event, error) : 0;
+}
+
 int feed__apply(struct feed *feed, u64 time, struct rtit_error *error)
 {
 	struct queued_sideband *items = feed->sideband.items;
@@ -201,7 +225,7 @@ int feed__apply(struct feed *feed, u64 time, struct rtit_error *error)
 		return 0;
 	qsort(items, count, sizeof(*items), compare_sideband);
 	for (; !err && done < count && items[done].event.time <= time; done++) {
-		err = machine__apply(feed->machine, &items[done].event, error);
+		err = apply(feed, &items[done].event, error);
 		free(items[done].copy);
 	}
 	feed->sideband.len -= done;
@@ -353,6 +377,7 @@ void feed__free(struct feed *feed)
 		free(item->copy);
 	vec_free(&feed->sideband);
 	vec_free(&feed->samples);
+	task_stats__free(&feed->task_stats);
 	map__free(&feed->streams, free_stream);
 	vec_free(&feed->heap);
 	vec_free(&feed->spans);

@@ -7,6 +7,7 @@
 #define RTIT_SOURCE_FEED_H
 
 #include "clock/clock.h"
+#include "image/task_stats.h"
 #include "perfdata/meta.h"
 #include "source/stream.h"
 
@@ -18,7 +19,8 @@ struct queued_sideband {
 
 struct feed {
 	const struct meta *meta;
-	struct machine *machine;
+	struct machine *machine; /* NULL if only @task_stats is wanted */
+	struct task_stats task_stats; /* of the sideband that has been applied */
 	u64 batch; /* given to the chunks that arrive; the owner counts it up */
 	u64 newest; /* the time of the latest record so far */
 
@@ -49,6 +51,8 @@ struct feed_limits {
 
 /* It takes the kernel's records and ignores others. Returns -EBADMSG, or -ENOMEM. */
 int feed__add_record(struct feed *feed, const struct record *record);
+/* The same for one who takes no rounds: it keeps only what feed__apply() needs. */
+int feed__add_sideband(struct feed *feed, const struct record *record);
 
 /* It takes @chunk->copy, even if it fails. */
 int feed__add_chunk(struct feed *feed, struct chunk *chunk);

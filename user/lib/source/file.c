@@ -100,6 +100,7 @@ static int end_reading(struct file_source *file, struct rtit_error *error)
 	if (reader->fault != FAULT_NONE) {
 		reader__explain(reader, &file->source.warning);
 		file->source.incomplete = reader->fault != FAULT_UNFINISHED;
+		file->source.status.doubt = file->source.warning;
 	}
 	/* With no trace at all, a result would only mislead. */
 	if (file->source.incomplete && !file->feed.latest) {
@@ -137,6 +138,7 @@ static int file_next(struct source *source, int timeout_ms, struct round *round,
 
 	if (err)
 		return err;
+	source__adopt_stats(source, &file->feed);
 	limits.ended = file->ended;
 	limits.horizon = file->newest[BATCHES_BEHIND];
 	if (!file->ended)
@@ -214,6 +216,9 @@ static int prepare_machine(struct file_source *file, struct rtit_error *error)
 			return error__no_memory(error);
 	if (file->reader.kcore_dir && machine__set_kernel_dir(machine, file->reader.kcore_dir))
 		return error__no_memory(error);
+	file->source.status.remedy = meta__trace_event(meta)->attr.config1 & RTIT_CONFIG1_LOSSLESS ?
+					     "record with a larger --backlog or -m" :
+					     "record with --lossless, or a larger --backlog or -m";
 	file->ready = true;
 	return 0;
 }

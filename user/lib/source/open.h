@@ -5,6 +5,7 @@
 
 #include "capture/options.h"
 #include "source/source.h"
+#include "source/status.h"
 
 struct capture_sink;
 
@@ -19,10 +20,12 @@ u64 source__lost_time(struct source *source);
 void source__retire(struct source *source);
 
 /*
- * For triggers on a live source: @tap, or NULL for none, sees each of its records from now on.
- * Call it before decoding begins. source__drain() reads the waiting records between two rounds.
+ * For triggers on a live source. The other two need the capture's lock. @tap, or NULL for none,
+ * sees each record from now on, on any thread; set it before decoding begins. source__drain()
+ * reads the waiting records.
  */
-struct capture *source__tap(struct source *source, const struct capture_sink *tap);
+struct capture *source__capture(struct source *source);
+void source__tap(struct source *source, const struct capture_sink *tap);
 int source__drain(struct source *source);
 
 /* A perf.data in file, pipe or directory form; "-" is standard input. */
@@ -36,7 +39,9 @@ int source__open_raw(struct source **source, const char *path, const struct cpu_
 /* What the user should know of a source that has ended, such as a killed recorder; or NULL. */
 const char *source__warning(const struct source *source);
 
-/* Whether part of a stored trace went unread: it was cut short or damaged, or stopped early. */
+const struct source_status *source__status(const struct source *source);
+
+/* Whether part of the trace went unread: it was cut short or damaged, or stopped early. */
 bool source__incomplete(const struct source *source);
 
 #endif

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
-#include "perfdata/meta.h"
+#include "source/feed.h"
 #include "source/internal.h"
 #include "util/parse.h"
 
@@ -61,6 +61,18 @@ int source__adopt_meta(struct source *source, const struct meta *meta)
 	return err;
 }
 
+void source__adopt_stats(struct source *source, const struct feed *feed)
+{
+	source->status.held_time = feed->task_stats.held_time;
+	source->status.omissions = feed->meta->omissions;
+	omissions__merge(&source->status.omissions, &feed->task_stats.omissions);
+}
+
+const struct source_status *source__status(const struct source *source)
+{
+	return &source->status;
+}
+
 void source__cut_short(struct source *source)
 {
 	source->incomplete = true;
@@ -97,18 +109,32 @@ void source__release(struct source *source, const struct span *span)
 
 void source__flush(struct source *source)
 {
-	source->flush = true;
+	if (source->ops->flush)
+		source->ops->flush(source);
 }
 
 void source__stop(struct source *source)
 {
 	source->stopped = true;
 	eventfd_write(source->wake_fd, 1);
+	if (source->ops->stop)
+		source->ops->stop(source);
+}
+
+void source__abandon(struct source *source)
+{
+	source->abandoned = true;
+	source__stop(source);
+}
+
+bool source__has_long_ended(const struct source *source)
+{
+	return source->ops->has_long_ended && source->ops->has_long_ended(source);
 }
 
 bool source__give_up(struct source *source)
 {
-	if (!source->stopped || !source->stored)
+	if (!source->abandoned && !(source->stopped && source->stored))
 		return false;
 	source__cut_short(source);
 	return true;

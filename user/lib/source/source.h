@@ -52,8 +52,10 @@ struct round {
 	u64 horizon;
 	u64 settled; /* no later round has any trace of a time before this; 0 if unknown */
 	u64 lost_sideband; /* times that sideband records were lost since the previous round */
-	u64 left; /* bytes of a stored trace that later rounds will hold; 0 if unknown */
+	u64 left; /* bytes that are known to be still to come */
 	bool live; /* spans that are kept hold up the tracing */
+	bool current; /* it has all that was traced before the latest source__flush() */
+	bool paused; /* tracing was turned off after it, so no later trace continues it */
 	bool last;
 };
 
@@ -72,11 +74,17 @@ int source__next(struct source *source, int timeout_ms, struct round *round,
 /* Give a span's bytes back: each span once, in its stream's order, from any one thread. */
 void source__release(struct source *source, const struct span *span);
 
-/* Have the next round of a live source hold all that was traced so far, where the PMU can. */
+/* Have a live source read all that was traced so far, where the PMU can. */
 void source__flush(struct source *source);
 
-/* Have the next round be the last. Safe in a signal handler and from any thread. */
+/* These three are safe in a signal handler and from any thread. */
+
+/* A live source stops tracing, and goes on to the end of its backlog. Any other ends at once. */
 void source__stop(struct source *source);
+/* End at once, and leave the rest undecoded. */
+void source__abandon(struct source *source);
+/* Whether a live source has been giving out only its backlog for a while. */
+bool source__has_long_ended(const struct source *source);
 
 /* For a reader with more to decode: whether to leave it, as when a stored trace was stopped. */
 bool source__give_up(struct source *source);

@@ -162,6 +162,12 @@ static int enter_chunk(struct stream *stream, struct chunk *chunk)
 	u64 distance = MAX(chunk->offset, stream->position) - MIN(chunk->offset, stream->position);
 	int err = 0;
 
+	if (!chunk->data) {
+		stream->loss_due = true;
+		stream->position = chunk->offset + chunk->size;
+		stream->next_chunk++;
+		return 0;
+	}
 	if (chunk->snapshot) {
 		err = enter_snapshot(stream, chunk);
 	} else {

@@ -7,7 +7,7 @@
 #include "util/vec.h"
 
 struct chunk {
-	const u8 *data;
+	const u8 *data; /* NULL if the trace was dropped */
 	size_t size;
 	u64 offset;
 	u64 reference_tsc;

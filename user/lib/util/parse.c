@@ -64,6 +64,18 @@ bool parse__size(const char *text, u64 *bytes)
 	return true;
 }
 
+bool parse__percent(const char *text, double *percent)
+{
+	char *end;
+
+	text = skip_space(text);
+	if (!isdigit((u8)text[*text == '.']))
+		return false;
+	*percent = strtod(text, &end);
+	text = skip_space(end);
+	return !*skip_space(text + (*text == '%'));
+}
+
 bool parse__duration(const char *text, u64 *ns)
 {
 	static const struct {

@@ -19,6 +19,9 @@ bool parse__size(const char *text, u64 *bytes);
 /* Nanoseconds, as "5ms", "1.5 s" or "200us". Only 0 needs no unit. */
 bool parse__duration(const char *text, u64 *ns);
 
+/* A percentage, as "5%", "0.5 %" or "5". */
+bool parse__percent(const char *text, double *percent);
+
 /* A list such as "0,2-3", into @members[0] to @members[@limit - 1]. */
 bool parse__list(const char *text, bool *members, size_t limit);
 

@@ -2,14 +2,28 @@
 #ifndef RTIT_UTIL_PROCESS_H
 #define RTIT_UTIL_PROCESS_H
 
-#include "util/types.h"
+#include "util/vec.h"
+
+struct pids {
+	s32 *items;
+	size_t len;
+	size_t cap;
+};
 
 struct process_status {
 	s32 parent;
+	bool zombie;
 	u64 start_time; /* in clock ticks since boot; with the ID, it tells one process from all */
 };
 
 /* From /proc/@pid/stat. False if there is no such process. */
 bool process__status(s32 pid, struct process_status *status);
+
+/* These return 0 or -ENOMEM. */
+int pids__add(struct pids *pids, s32 pid);
+/* Add the living descendants of @roots, but none of @roots, and none of or under @pruned. */
+int process__descendants(const struct pids *roots, const struct pids *pruned, struct pids *found);
+
+bool pids__has(const struct pids *pids, s32 pid);
 
 #endif

@@ -32,7 +32,8 @@ typedef int64_t s64;
 
 #define container_of(ptr, type, member) ((type *)((char *)(ptr)-offsetof(type, member)))
 
-#define NS_PER_S UINT64_C(1000000000)
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_S  UINT64_C(1000000000)
 
 /* Later than any event. Times are nanoseconds on perf's clock unless their name says TSC. */
 #define TIME_NEVER UINT64_MAX

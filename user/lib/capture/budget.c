@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include "capture/budget.h"
+
+/*
+ * A window's cost is known only after its pause has been chosen, and a pause that followed from
+ * that cost alone would sample cheap phases more often. So each pause repays only part of the debt.
+ */
+#define REPAYMENT_DIVISOR 4
+
+void budget__start(struct budget *budget, double share, u64 now, u64 cpu)
+{
+	*budget = (struct budget){
+		.share = share,
+		.began = now,
+		.settled_at = now,
+		.settled_cpu = cpu,
+	};
+	arc4random_buf(budget->seed, sizeof(budget->seed));
+	budget__open_window(budget, now);
+}
+
+void budget__open_window(struct budget *budget, u64 now)
+{
+	budget->tracing = true;
+	budget->since = now;
+	budget->until = now + BUDGET_WINDOW_NS;
+}
+
+void budget__close_window(struct budget *budget, u64 now, u64 cpu)
+{
+	double mean;
+
+	/* An idle target earns no credit, which a busy one could spend all at once. */
+	budget->debt += (double)(cpu - budget->settled_cpu) -
+			budget->share * (double)(now - budget->settled_at);
+	budget->debt = MAX(budget->debt, 0);
+	budget->settled_at = now;
+	budget->settled_cpu = cpu;
+
+	mean = MAX(budget->debt / budget->share / REPAYMENT_DIVISOR, (double)BUDGET_WINDOW_NS);
+	budget->covered += now - budget->since;
+	budget->tracing = false;
+	budget->since = now;
+	budget->until = now + (u64)(mean * (0.5 + erand48(budget->seed)));
+}
+
+struct duty budget__duty(const struct budget *budget, u64 now)
+{
+	return (struct duty){
+		.covered = budget->covered + (budget->tracing ? now - budget->since : 0),
+		.elapsed = now - budget->began,
+	};
+}

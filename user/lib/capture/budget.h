@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * When to trace so as to stay within a share of one CPU: in short windows, with pauses of random
+ * length between them, so that no period of the target's can keep step. Times are nanoseconds.
+ */
+#ifndef RTIT_CAPTURE_BUDGET_H
+#define RTIT_CAPTURE_BUDGET_H
+
+#include "capture/options.h"
+
+#define BUDGET_WINDOW_NS (5 * NS_PER_MS)
+
+struct budget {
+	double share;
+	u64 began;
+	u64 covered; /* by the windows that have closed */
+	bool tracing;
+	u64 since; /* the window or pause began */
+	u64 until;
+
+	double debt; /* CPU time that was used beyond the share */
+	u64 settled_at;
+	u64 settled_cpu;
+	unsigned short seed[3];
+};
+
+/* The first window opens @now. @cpu is the CPU time that the capture has used in all. */
+void budget__start(struct budget *budget, double share, u64 now, u64 cpu);
+
+/* Call these once @budget->until has come, and tracing has been turned off or on. */
+void budget__close_window(struct budget *budget, u64 now, u64 cpu);
+void budget__open_window(struct budget *budget, u64 now);
+
+struct duty budget__duty(const struct budget *budget, u64 now);
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How much memory there is, in bytes. */
+#ifndef RTIT_UTIL_MEMORY_H
+#define RTIT_UTIL_MEMORY_H
+
+#include "util/types.h"
+
+u64 memory__total(void);
+
+/* What the machine can give without swapping. */
+u64 memory__available(void);
+
+/* What this process's cgroups allow beyond what they cannot reclaim; UINT64_MAX without a limit. */
+u64 memory__cgroup_room(void);
+
+#endif
