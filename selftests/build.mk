@@ -62,6 +62,7 @@ demo-programs: $(BUILD)/rtit vm $(BUILD)/kernels/6.12/rtit.ko
 test-programs: all demo-programs driver-tests workloads fuzzers $(UNIT_TESTS)
 
 include selftests/bench/build.mk
+include selftests/player/build.mk
 
 # As a user would build it, against the shared library.
 $(BUILD)/examples/%: user/examples/%.c $(BUILD)/librtit.so

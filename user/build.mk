@@ -15,6 +15,7 @@ LIB_LIBS := -lZydis -ldw -lelf -liberty -lzstd -llz4 -pthread
 EXPORT_LIBS := -ljansson -lprotobuf-c -lz
 RTITD_LIBS := -lmicrohttpd -linih -lsystemd -lcap
 TRIGGER_LIBS := -lbpf
+RTIT_LIBS := -lncursesw -ltinfo $(TRIGGER_LIBS) $(EXPORT_LIBS) $(LIB_LIBS)
 
 # To load two fields as one vector stalls the processor if they were just stored one by one.
 $(BUILD)/user/lib/%.o: ALL_CFLAGS += -fno-tree-slp-vectorize
@@ -61,7 +62,7 @@ $(INTERNAL): $(LIB_OBJS) $(EXPORT_OBJS) $(TRIGGER_OBJS)
 all: $(BUILD)/rtit $(BUILD)/rtitd
 
 $(BUILD)/rtit: $(RTIT_OBJS) $(INTERNAL)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lncursesw -ltinfo $(TRIGGER_LIBS) $(EXPORT_LIBS) $(LIB_LIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(RTIT_LIBS)
 
 $(BUILD)/rtitd: $(RTITD_OBJS) $(INTERNAL)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(RTITD_LIBS) $(TRIGGER_LIBS) $(EXPORT_LIBS) $(LIB_LIBS)

@@ -2,8 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # guest.sh [PART]...: rtitd at work. Run as root in a guest with two CPUs, from the top of the tree.
-# With no PART, it runs all but soak, scrapers and whole_cpus.
+# With no PART, it runs all but soak, scrapers, nginx_workers and whole_cpus.
 set -u
+. selftests/daemon/services.sh
 . selftests/daemon/soak.sh
 . selftests/daemon/lib.sh
 
@@ -460,4 +461,4 @@ scrapers() {
 }
 
 usual='counting commands answers cpus_and_cgroups clients falling_behind configured exported'
-run_parts "$usual triggers flight_recorder killed access" "$@"
+run_parts "$usual triggers flight_recorder killed access descendants locked_memory budget" "$@"

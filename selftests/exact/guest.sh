@@ -35,7 +35,7 @@ is_true() {
 # wraps NAME CMD...: through a ring that is less than a tenth of the trace.
 wraps() {
 	before=$(vm-truth)
-	rtit stat --json -o result -m 32K --lossless -- "${@:2}" >/dev/null
+	rtit stat --json -o result -m 32K -- "${@:2}" >/dev/null
 	is_true "$1 is counted exactly, through a ring that wraps" $((10 * 32768))
 }
 
@@ -47,7 +47,7 @@ wraps python3 /usr/bin/python3 -S -c 'print(sum(i * i for i in range(20000)))'
 
 # Such a trace can be cut at joints only after the exec.
 before=$(vm-truth)
-rtit stat --json -o result -e /tsc=0,mtc=0/u --per-thread --lossless -- env xz -c "$text" >/dev/null
+rtit stat --json -o result -e /tsc=0,mtc=0/u --per-thread -- env xz -c "$text" >/dev/null
 is_true "a trace without a clock is counted exactly, across exec" $((10 * 32768))
 
 before=$(vm-truth)
@@ -56,7 +56,7 @@ hinder $!
 is_true "--lossless loses nothing of 8 threads to a slow reader" "$least"
 
 # Each CPU must lose trace, then have more, then lose trace again.
-rtit script --itrace=qqie -F cpu -o result -e /noretcomp/u -m 64K -- "$spray" 8 9999999999 2>errors &
+rtit script --itrace=qqie -F cpu -o result -e /noretcomp,lossless=0/u -m 64K -- "$spray" 8 9999999999 2>errors &
 wait_for pgrep -x spray >/dev/null
 for _ in 1 2 3; do
 	kill -STOP $!

@@ -74,19 +74,20 @@ is_zombie() {
 
 # A stopped reader lets the ring fill. With intel_pt, the kernel treats CPU 0 unlike the others.
 part_gaps() {
-	local steps=(STOP 200 CONT nap nap 20 mark) cpus=(0 1) cpu
+	local steps=(STOP 200 CONT nap nap 20 mark) cpus=(0 1) cpu lossy=(-m 64K)
 
+	[ "$pmu" = intel_pt ] || lossy+=(-e /lossless=0/u)
 	[ "$pmu" = intel_pt ] || [ -n "${RTIT_LONG:-}" ] || cpus=(1)
 	for cpu in "${cpus[@]}"; do
-		record gap -m 64K -- taskset -c "$cpu" "$pester" nap "${steps[@]}"
+		record gap "${lossy[@]}" -- taskset -c "$cpu" "$pester" nap "${steps[@]}"
 		tap_check "record says that trace was lost on CPU $cpu" grep -q 'trace was lost' errors
 		tap_equal "and goes on" "1000 0 lost" "$(calls mark -i gap | sed 's/ [1-9]$/ lost/')"
 		tap_equal "a live source reports a gap on CPU $cpu and goes on" "1000 0 lost" \
-			"$(calls mark -m 64K -- taskset -c "$cpu" "$pester" nap "${steps[@]}" |
+			"$(calls mark "${lossy[@]}" -- taskset -c "$cpu" "$pester" nap "${steps[@]}" |
 				sed 's/ [1-9]$/ lost/')"
 	done
 	# Here the ring is still full when the command ends, so the kernel never says so.
-	rtit record -o crowded -- taskset -c 1 "$pester" STOP maps 2>errors &
+	rtit record -o crowded "${lossy[@]}" -- taskset -c 1 "$pester" STOP maps 2>errors &
 	wait_for is_zombie pester
 	kill -CONT $!
 	wait
@@ -165,7 +166,7 @@ part_refusals() {
 	cp "$pester" setuid
 	chmod 4755 setuid
 	tap_fails "a set-user-ID command runs to its end, and rtit says why it lost it" 0 \
-		'ended before the command.*set-user-ID' as_nobody ./rtit stat -- ./setuid nap nap
+		'setuid. was not traced.*set-user-ID' as_nobody ./rtit record -o /dev/null -- ./setuid nap
 	tap_equal "the default shrinks to what may be locked" "1973 0 0" "$(as_nobody \
 		prlimit --memlock=0 ./rtit profile --format json -- ./fib 15 2>errors | summarise fib)"
 }

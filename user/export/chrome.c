@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Chrome's JSON trace format, whose times are microseconds. */
+#include <inttypes.h>
 #include "export/escape.h"
 #include "export/timeline.h"
 #include "export/writer.h"
@@ -126,12 +127,13 @@ static struct slice_writer *chrome_open(FILE *out)
 	return &chrome->slices;
 }
 
-static int chrome_close(struct slice_writer *writer, bool exact)
+static int chrome_close(struct slice_writer *writer, const struct timeline_totals *totals)
 {
 	struct chrome *chrome = chrome_of(writer);
 	int err = chrome->err;
 
-	writer__puts(&chrome->writer, exact ? "\n],\"exact\":true}\n" : "\n],\"exact\":false}\n");
+	writer__printf(&chrome->writer, "\n],\"exact\":%s,\"instructions\":%" PRIu64 "}\n",
+		       totals->exact ? "true" : "false", totals->instructions);
 	writer__flush(&chrome->writer);
 	map__free(&chrome->names, free);
 	free(chrome);

@@ -210,7 +210,8 @@ static struct slice_writer *perfetto_open(FILE *out)
 	return &perfetto->slices;
 }
 
-static int perfetto_close(struct slice_writer *writer, bool exact __maybe_unused)
+static int perfetto_close(struct slice_writer *writer,
+			  const struct timeline_totals *totals __maybe_unused)
 {
 	struct perfetto *perfetto = perfetto_of(writer);
 	int err = perfetto->err;

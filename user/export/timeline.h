@@ -7,6 +7,11 @@
 #include "analysis/slices.h"
 #include "export/report.h"
 
+struct timeline_totals {
+	u64 instructions;
+	bool exact;
+};
+
 struct timeline_format {
 	const char *name;
 	bool binary;
@@ -15,8 +20,8 @@ struct timeline_format {
 	/* A mark named @text, on @track or, if that is NULL, on one for the whole trace. */
 	void (*note)(struct slice_writer *writer, const struct track *track, u64 time,
 		     const char *text);
-	/* Frees @writer, and returns 0 or -ENOMEM. Where it can, a format stores @exact. */
-	int (*close)(struct slice_writer *writer, bool exact);
+	/* Frees @writer, and returns 0 or -ENOMEM. Where it can, a format stores @totals. */
+	int (*close)(struct slice_writer *writer, const struct timeline_totals *totals);
 };
 
 extern const struct timeline_format perfetto_format, chrome_format;

@@ -154,7 +154,8 @@ static void write_trigger(struct slice_writer *writer, const struct slices *slic
 		     text);
 }
 
-static int write_timeline(struct cli *cli, struct slice_writer *writer)
+static int write_timeline(struct cli *cli, struct slice_writer *writer,
+			  struct timeline_totals *totals)
 {
 	struct slices_summary summary;
 	struct slices *slices = NULL;
@@ -167,6 +168,7 @@ static int write_timeline(struct cli *cli, struct slice_writer *writer)
 	if (!err && write_notes(writer, &summary))
 		err = error__no_memory(&cli->error);
 	cli->exact = !err && totals__are_exact(summary.totals) && !summary.too_deep;
+	*totals = (struct timeline_totals){ err ? 0 : summary.totals->instructions, cli->exact };
 	slices__free(slices);
 	return err;
 }
@@ -174,6 +176,7 @@ static int write_timeline(struct cli *cli, struct slice_writer *writer)
 static int run(struct cli *cli)
 {
 	int err = format->binary ? binary__check_output(cli, format->name) : 0;
+	struct timeline_totals totals;
 	struct slice_writer *writer;
 
 	err = err ?: decode__open_source(cli);
@@ -182,8 +185,8 @@ static int run(struct cli *cli)
 	writer = format->open(cli->out);
 	if (!writer)
 		return error__no_memory(&cli->error);
-	err = write_timeline(cli, writer);
-	return format->close(writer, cli->exact) ? error__no_memory(&cli->error) : err;
+	err = write_timeline(cli, writer, &totals);
+	return format->close(writer, &totals) ? error__no_memory(&cli->error) : err;
 }
 
 const struct command timeline_command = {

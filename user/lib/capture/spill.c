@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/fiemap.h>
+#include <linux/fs.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 #include "capture/spill.h"
@@ -19,37 +22,50 @@
 #define LEAST_RESERVE	BIT(24)
 #define MOST_RESERVE	BIT(32)
 
-static bool is_in_memory(const struct statfs *filesystem)
+/* An overlay hides what it writes to. But a disk's file system has extents to list. */
+static bool is_in_memory(int fd)
 {
-	return filesystem->f_type == TMPFS_MAGIC || filesystem->f_type == RAMFS_MAGIC;
+	struct fiemap extents = { .fm_length = 1 };
+	struct statfs filesystem;
+
+	if (fstatfs(fd, &filesystem))
+		return false;
+	if (filesystem.f_type == OVERLAYFS_SUPER_MAGIC)
+		return ioctl(fd, FS_IOC_FIEMAP, &extents);
+	return filesystem.f_type == TMPFS_MAGIC || filesystem.f_type == RAMFS_MAGIC;
+}
+
+static int open_nameless(const char *directory)
+{
+	int fd = open(directory, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
+	char path[PATH_MAX];
+
+	if (fd >= 0 || errno != EOPNOTSUPP)
+		return fd;
+	snprintf(path, sizeof(path), "%s/rtit.XXXXXX", directory);
+	fd = mkostemp(path, O_CLOEXEC);
+	if (fd >= 0)
+		unlink(path);
+	return fd;
 }
 
 int spill__open(struct spill *spill, struct rtit_error *error)
 {
 	const char *directory = secure_getenv("TMPDIR");
-	struct statfs filesystem;
-	char path[PATH_MAX];
 
 	directory = directory && *directory ? directory : DEFAULT_DIRECTORY;
-	*spill = (struct spill){ .fd = -1, .directory = directory, .max_size = MAX_SIZE };
-	if (!statfs(directory, &filesystem) && is_in_memory(&filesystem))
-		return error__set(
-			error, EINVAL,
-			"a temporary file in %s would be in memory too; set TMPDIR to a disk",
-			directory);
-	spill->fd = open(directory, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
-	if (spill->fd < 0 && errno == EOPNOTSUPP) {
-		snprintf(path, sizeof(path), "%s/rtit.XXXXXX", directory);
-		spill->fd = mkostemp(path, O_CLOEXEC);
-		if (spill->fd >= 0)
-			unlink(path);
-	}
+	*spill = (struct spill){ .fd = open_nameless(directory), .directory = directory };
 	if (spill->fd < 0)
 		return error__set(
 			error, errno,
-			"cannot make a temporary file in %s: %m; set TMPDIR to a directory",
+			"cannot make a temporary file in %s: %m; set TMPDIR to a directory on a disk",
 			directory);
-	return 0;
+	if (!is_in_memory(spill->fd))
+		return 0;
+	close(spill->fd);
+	return error__set(error, EINVAL,
+			  "a temporary file in %s would be in memory too; set TMPDIR to a disk",
+			  directory);
 }
 
 void spill__close(struct spill *spill)
@@ -77,10 +93,10 @@ static int check_growth(const struct spill *spill, u64 size, struct rtit_error *
 	struct statfs filesystem;
 	u64 reserve;
 
-	if (spill->size + size > spill->max_size)
+	if (spill->size + size > MAX_SIZE)
 		return error__set(error, ENOBUFS,
 				  "the temporary file is at its limit of %" PRIu64 "M",
-				  spill->max_size / MIB);
+				  MAX_SIZE / MIB);
 	if (fstatfs(spill->fd, &filesystem))
 		return 0;
 	reserve = filesystem.f_blocks * filesystem.f_bsize / RESERVE_DIVISOR;

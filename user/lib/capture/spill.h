@@ -24,7 +24,6 @@ struct spill {
 	int fd;
 	const char *directory;
 	u64 size;
-	u64 max_size;
 	u64 peak_size;
 	u64 used;
 	struct spill_extents free;

@@ -1,0 +1,123 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# host.sh RECORDING [PART]...: the backlog under pressure, with the recording played into a ring.
+# The decoder is blocked until all has been played. The part "cgroup" is for a guest.
+# shellcheck disable=SC2317
+. selftests/lib/tap.sh
+. selftests/player/lib.sh
+
+top=$PWD
+work=$(mktemp -d "$top/build/backlog.XXXXXX")
+trap 'rm -rf "$work"' EXIT
+export PLAY_RECORDING=$1 PLAY_TRACE=$work/lap PLAY_RATE=40 PLAY_LAPS
+export TMPDIR=$work/tmp
+mkdir "$TMPDIR"
+build/bench/extract "$1" >"$work/packets"
+cut_lap "$work/packets" >"$PLAY_TRACE"
+cd "$work" || exit
+
+eventually() {
+	timeout 120 sh -c 'until "$@"; do sleep 0.05; done' sh "$@"
+}
+
+# play MEGABYTES ARG...: into "script", which prints a line for each million instructions.
+play() {
+	PLAY_LAPS=$(($1 * 1000000 / $(stat -c %s "$PLAY_TRACE") + 1))
+	rm -f pipe errors
+	mkfifo pipe
+	exec 5<>pipe
+	head -c 65536 /dev/zero >&5
+	"${prefix[@]}" "$top/build/rtit-play" script --strict --itrace=i1000000ie -F ip -o pipe \
+		-p 1 "${@:2}" 2>errors 5>&- &
+	tracer=$!
+	eventually grep -qs 'played in' errors
+}
+
+# Sets "result" to the status, and "lines" to a digest of what was printed.
+finish() {
+	exec 6<pipe 5>&-
+	lines=$(cksum <&6)
+	exec 6<&-
+	wait "$tracer"
+	result=$?
+}
+
+temporary_file() {
+	find "/proc/$tracer/fd" -lname "$TMPDIR/*"
+}
+
+part_file() {
+	local expected
+
+	play 30
+	finish
+	expected="0 $lines"
+	tap_check "memory alone takes what fits" grep -q ' 0 in the file' errors
+	play 30 --backlog 2M -m 16M
+	tap_equal "the rest is in a file with no name, for the user alone" "600 0" \
+		"$(stat -L -c '%a %h' "$(temporary_file)")"
+	finish
+	tap_equal "and decodes to the same" "$expected" "$result $lines"
+
+	play 30 --backlog 2M -m 16M
+	kill -9 "$tracer"
+	finish 2>/dev/null
+	tap_equal "kill -9 leaves no file" "137 " "$result $(ls -A "$TMPDIR")"
+}
+
+# loses NAME REGEX ARG...
+loses() {
+	play 10 --backlog 256K -m 2M
+	finish
+	tap_equal "$1 gives a gap and a message" "3 1 1" \
+		"$result $(grep -c 'trace was lost' errors) $(grep -c "backlog filled up: $2" errors)"
+}
+
+part_no_file() {
+	TMPDIR=$work/absent loses "a missing directory" "cannot make a temporary file in $work/absent"
+	TMPDIR=/dev/shm loses "a directory in memory" "a temporary file in /dev/shm would be in memory"
+	prefix=(prlimit --fsize=100000)
+	loses "a file that cannot grow" "cannot write the temporary file"
+	prefix=()
+}
+
+part_interrupt() {
+	play 30
+	sleep 0.5
+	kill -INT "$tracer"
+	finish
+	tap_equal "Ctrl-C after the end gives the partial result" "3 1" \
+		"$result $(grep -c 'partial result' errors)"
+}
+
+part_record() {
+	PLAY_LAPS=20 "$top/build/rtit-play" record --strict -m 16M -o - -p 1 2>errors |
+		(eventually grep -qs 'played in' errors && "$top/build/rtit" stat --json -i -) >slow
+	tap_equal "record loses nothing to a slow disk" "0 true true" "${PIPESTATUS[0]} $(jq -r \
+		"\"\(.exact) \(.trace_bytes == 20 * $(stat -c %s "$PLAY_TRACE"))\"" slow)"
+}
+
+part_cgroup() {
+	local cgroup=/sys/fs/cgroup/tight
+
+	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir "$cgroup"
+	echo 120M >"$cgroup/memory.max"
+	# shellcheck disable=SC2016
+	prefix=(sh -c 'echo $$ >"$0/cgroup.procs"; exec "$@"' "$cgroup")
+	TMPDIR=/tmp play 600 -m 8M --backlog 1G
+	kill -INT "$tracer"
+	kill -INT "$tracer"
+	finish
+	tap_equal "in a tight cgroup the backlog stays within the limit, and says why it is full" \
+		"3 oom_kill 0 1" \
+		"$result $(grep -w oom_kill "$cgroup/memory.events") $(grep -c 'would be in memory' errors)"
+}
+
+prefix=()
+[ $# -gt 1 ] || set -- "$1" file no_file interrupt record
+for part in "${@:2}"; do
+	"part_$part"
+done
+tap_done
