@@ -30,7 +30,7 @@ stall() {
 	mkfifo pipe
 	exec 5<>pipe
 	head -c 65536 /dev/zero >&5
-	taskset -c 1 rtit script --strict --itrace=ce -F addr,sym -o pipe "$@" 2>errors 3>&- 4<&- 5>&- &
+	taskset -c 1 rtit script --strict --itrace=ce -F addr,sym -o pipe "$@" >/dev/null 2>errors 3>&- 4<&- 5>&- &
 	tracer=$!
 	wait_for is_tracing "$tracer"
 }

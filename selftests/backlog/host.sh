@@ -8,11 +8,12 @@
 . selftests/player/lib.sh
 
 top=$PWD
-work=$(mktemp -d "$top/build/backlog.XXXXXX")
-trap 'rm -rf "$work"' EXIT
+work=$(mktemp -d)
+# The tree is on a disk, as /tmp may not be.
+export TMPDIR
+TMPDIR=$(mktemp -d "$top/build/backlog.XXXXXX")
+trap 'rm -rf "$work" "$TMPDIR"' EXIT
 export PLAY_RECORDING=$1 PLAY_TRACE=$work/lap PLAY_RATE=40 PLAY_LAPS
-export TMPDIR=$work/tmp
-mkdir "$TMPDIR"
 build/bench/extract "$1" >"$work/packets"
 cut_lap "$work/packets" >"$PLAY_TRACE"
 cd "$work" || exit
@@ -66,9 +67,9 @@ part_file() {
 	tap_equal "kill -9 leaves no file" "137 " "$result $(ls -A "$TMPDIR")"
 }
 
-# loses NAME REGEX ARG...
+# loses NAME REGEX
 loses() {
-	play 10 --backlog 256K -m 2M
+	play 15 --backlog 1M -m 2M
 	finish
 	tap_equal "$1 gives a gap and a message" "3 1 1" \
 		"$result $(grep -c 'trace was lost' errors) $(grep -c "backlog filled up: $2" errors)"
@@ -77,7 +78,7 @@ loses() {
 part_no_file() {
 	TMPDIR=$work/absent loses "a missing directory" "cannot make a temporary file in $work/absent"
 	TMPDIR=/dev/shm loses "a directory in memory" "a temporary file in /dev/shm would be in memory"
-	prefix=(prlimit --fsize=100000)
+	prefix=(prlimit --fsize=3300000)
 	loses "a file that cannot grow" "cannot write the temporary file"
 	prefix=()
 }

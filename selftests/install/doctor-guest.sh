@@ -20,13 +20,13 @@ set_limit() {
 }
 
 expect 'root can trace' 0 \
-	'as the PMU rtit.*wrote [1-9][0-9]* bytes.*4096K a CPU.*ok +lossless.*This machine can trace' \
+	'as the PMU rtit.*wrote [1-9][0-9]* bytes.*32768K a CPU.*ok +lossless.*This machine can trace' \
 	rtit doctor
 
 set_limit paranoid 3
 expect 'perf_event_paranoid' 1 "paranoid is 3.*to do: .*perf_event_paranoid=2'" as_user 16384
 set_limit paranoid 2
-expect 'and its remedy' 0 'ok +memory' as_user 16384
+expect 'and its remedy' 0 'ok +memory' as_user 131072
 expect 'little locked memory' 0 "note +memory +only 256K a CPU.*ulimit -l" as_user 0
 set_limit mlock_kb 0
 expect 'no locked memory' 1 'more memory than you may lock.*ulimit -l' as_user 0

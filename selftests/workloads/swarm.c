@@ -8,7 +8,7 @@
 
 static void *spin(void *unused)
 {
-	for (volatile int i = 0; i < 200; i++)
+	for (volatile int i = 0; i < 5000; i++)
 		;
 	return unused;
 }

@@ -176,7 +176,7 @@ static int start(struct recorder *recorder, struct cli *cli, const char *path)
 		return err;
 	if (kernel)
 		save_kernel(&writer->destination);
-	if (capture__describe(capture, &recorder->sink))
+	if (capture__track(capture) || capture__describe(capture, &recorder->sink))
 		return error__no_memory(&cli->error);
 	err = writer__end_batch(writer, &cli->error);
 	if (err)

@@ -95,6 +95,8 @@ static int start(struct watch *watch, const struct watch_options *options, struc
 		return err;
 	if (listen_to_all(watch))
 		return error__set(error, errno, "cannot wait for triggers: %m");
+	if (!watch->source && capture__track(capture))
+		return error__no_memory(error);
 	capture__lock(capture);
 	err = journal__init(&watch->journal, capture);
 	if (!err && watch->source)

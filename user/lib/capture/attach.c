@@ -185,29 +185,42 @@ static int attach_thread(struct attach *attach, s32 tid, bool newborn)
 	return mark_switches(attach, tid);
 }
 
-/* A thread that is not yet attached may start another, so look again until no new one needs us. */
+/* Add the threads of @pid that are not in @seen to it, and list them in @fresh. */
+static int list_new_threads(s32 pid, struct map *seen, struct pids *fresh)
+{
+	DIR *threads = proc__open_threads(pid);
+	int err = 0;
+	s32 tid;
+
+	fresh->len = 0;
+	while (!err && (tid = proc__next_id(threads)))
+		if (!map__get(seen, tid))
+			err = map__put(seen, tid, seen) ?: pids__add(fresh, tid);
+	if (threads)
+		closedir(threads);
+	return err;
+}
+
+/*
+ * A thread that is not yet attached may start another, so look again until no new one needs us.
+ * Only those of the first list cannot have inherited the events.
+ */
 static int attach_process(struct attach *attach, s32 pid, bool newborn)
 {
 	struct capture *capture = attach->capture;
 	size_t before = SIZE_MAX;
+	struct pids fresh = {};
 	struct map seen = {};
 	int err = 0;
 
 	for (int scan = 0; !err && scan < MAX_SCANS && capture->opened.len != before; scan++) {
-		DIR *threads = proc__open_threads(pid);
-		s32 tid;
-
 		before = capture->opened.len;
-		while (!err && (tid = proc__next_id(threads))) {
-			if (map__get(&seen, tid))
-				continue;
-			err = map__put(&seen, tid, capture) ?
-				      error__no_memory(attach->error) :
-				      attach_thread(attach, tid, newborn || scan);
-		}
-		if (threads)
-			closedir(threads);
+		if (list_new_threads(pid, &seen, &fresh))
+			err = error__no_memory(attach->error);
+		vec_for_each(tid, &fresh)
+			err = err ?: attach_thread(attach, *tid, newborn || scan);
 	}
+	vec_free(&fresh);
 	map__free(&seen, NULL);
 	if (!err && pids__add(&capture->pids, pid))
 		return error__no_memory(attach->error);

@@ -37,6 +37,7 @@ struct backlog_block {
 	size_t stored_size; /* less than @size if it is compressed */
 	struct spill_extents extents;
 	bool busy; /* the thread has it */
+	bool in_use; /* it waits no more, so it does not count against the limit */
 };
 
 struct backlog {
@@ -127,21 +128,9 @@ static void uncharge(struct backlog *backlog, u64 size)
 	backlog->memory -= size;
 }
 
-bool backlog__charge(struct backlog *backlog, u64 size)
+bool backlog__is_wanted(const struct backlog *backlog)
 {
-	bool fits;
-
-	pthread_mutex_lock(&backlog->lock);
-	fits = charge(backlog, size, false);
-	pthread_mutex_unlock(&backlog->lock);
-	return fits;
-}
-
-void backlog__uncharge(struct backlog *backlog, u64 size)
-{
-	pthread_mutex_lock(&backlog->lock);
-	uncharge(backlog, size);
-	pthread_mutex_unlock(&backlog->lock);
+	return backlog->quota->limit;
 }
 
 u64 backlog__excess(const struct backlog *backlog)
@@ -180,23 +169,30 @@ static void *new_buffer(struct backlog *backlog, size_t size, bool force)
 			 malloc(size);
 	if (buffer && buffer != MAP_FAILED)
 		return buffer;
-	backlog__uncharge(backlog, footprint(backlog, size));
+	pthread_mutex_lock(&backlog->lock);
+	uncharge(backlog, footprint(backlog, size));
+	pthread_mutex_unlock(&backlog->lock);
 	return NULL;
 }
 
-static void free_buffer(struct backlog *backlog, void *buffer, size_t size)
+static void recycle(struct backlog *backlog, void *buffer, size_t size)
 {
 	u64 most = MIN(backlog->quota->limit / 8, MAX_SPARE_SIZE) / backlog->block_size;
 
-	if (!buffer)
-		return;
-	uncharge(backlog, footprint(backlog, size));
 	if (!is_whole(backlog, size))
 		free(buffer);
 	else if (backlog->spare.len < most && vec_push(&backlog->spare))
 		backlog->spare.items[backlog->spare.len - 1] = buffer;
 	else
 		munmap(buffer, backlog->block_size);
+}
+
+static void free_buffer(struct backlog *backlog, void *buffer, size_t size)
+{
+	if (!buffer)
+		return;
+	uncharge(backlog, footprint(backlog, size));
+	recycle(backlog, buffer, size);
 }
 
 void backlog__trim(struct backlog *backlog)
@@ -392,7 +388,6 @@ struct backlog_block *backlog__put(struct backlog *backlog, const void *data, si
 	*block = (struct backlog_block){ .data = copy, .size = size, .stored_size = size };
 	pthread_mutex_lock(&backlog->lock);
 	charge(backlog, BLOCK_OVERHEAD, true);
-	backlog->stats.bytes += size;
 	enlist(backlog, block, &backlog->plain);
 	wake_thread(backlog);
 	pthread_mutex_unlock(&backlog->lock);
@@ -470,16 +465,24 @@ const u8 *backlog__get(struct backlog *backlog, struct backlog_block *block,
 		err = read_block(backlog, block, error);
 	if (!err && block->stored_size < block->size)
 		err = decompress_block(backlog, block, error);
-	return err ? NULL : block->data;
+	if (err)
+		return NULL;
+	pthread_mutex_lock(&backlog->lock);
+	uncharge(backlog, footprint(backlog, block->size));
+	pthread_mutex_unlock(&backlog->lock);
+	block->in_use = true;
+	return block->data;
 }
 
 void backlog__release(struct backlog *backlog, struct backlog_block *block)
 {
 	pthread_mutex_lock(&backlog->lock);
 	claim(backlog, block);
-	free_stored(backlog, block);
+	if (block->in_use)
+		recycle(backlog, block->data, block->size);
+	else
+		free_stored(backlog, block);
 	uncharge(backlog, BLOCK_OVERHEAD);
-	backlog->stats.bytes -= block->size;
 	pthread_mutex_unlock(&backlog->lock);
 	free(block);
 }

@@ -14,7 +14,6 @@ struct backlog;
 struct backlog_block;
 
 struct backlog_stats {
-	u64 bytes; /* that it holds, as they were put in */
 	u64 peak_memory;
 	u64 peak_file_size;
 	u64 cpu_ns; /* of its thread */
@@ -35,14 +34,16 @@ size_t backlog__block_size(const struct backlog *backlog);
 /* A copy of @data, or NULL if there is no room. With @force, only if there is no memory. */
 struct backlog_block *backlog__put(struct backlog *backlog, const void *data, size_t size,
 				   bool force);
-/* Its bytes, which stay in memory until it is released; or NULL, with @error filled in. */
+/*
+ * Once: its bytes, or NULL with @error filled in. They stay in memory until it is released, and no
+ * longer count against the limit.
+ */
 const u8 *backlog__get(struct backlog *backlog, struct backlog_block *block,
 		       struct rtit_error *error);
 void backlog__release(struct backlog *backlog, struct backlog_block *block);
 
-/* Count memory that is kept elsewhere against the limit. False if there is no room. */
-bool backlog__charge(struct backlog *backlog, u64 size);
-void backlog__uncharge(struct backlog *backlog, u64 size);
+/* False if its limit is 0. */
+bool backlog__is_wanted(const struct backlog *backlog);
 
 /* By how much forced blocks have passed the limit. */
 u64 backlog__excess(const struct backlog *backlog);

@@ -11,7 +11,6 @@
 struct aux_copy {
 	u8 *address;
 	size_t size;
-	u64 charged;
 	size_t users;
 };
 
@@ -211,30 +210,23 @@ static void vacate(struct aux_queue *queue)
  * The consumer reads the oldest pieces in place, and may be held up for any time, as by a pager.
  * The tail cannot pass them. So copy them, and put the copy at the addresses that it is reading.
  */
-static bool replace_taken(struct batches *batches, struct aux_queue *queue, struct ring *ring)
+static bool replace_taken(struct aux_queue *queue, struct ring *ring)
 {
-	struct aux_copy *copy = calloc(1, sizeof(*copy));
-	struct aux_piece *piece;
-	u8 *memory = MAP_FAILED;
+	struct aux_copy *copy = malloc(sizeof(*copy));
+	u8 *memory = mmap(NULL, ring->aux_size, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
-	for (piece = queue->in_ring; copy && piece && piece->taken;
-	     piece = STAILQ_NEXT(piece, link))
-		copy->charged += piece->size;
-	if (!copy || !backlog__charge(batches->backlog, copy->charged)) {
+	if (memory == MAP_FAILED) {
 		free(copy);
 		return false;
 	}
-	copy->address = ring->aux;
-	copy->size = ring->aux_size;
-	memory = mmap(NULL, copy->size, PROT_READ | PROT_WRITE,
-		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	for (piece = queue->in_ring; memory != MAP_FAILED && piece && piece->taken;
+	for (const struct aux_piece *piece = queue->in_ring; piece && piece->taken;
 	     piece = STAILQ_NEXT(piece, link))
 		memcpy(memory + piece->at, ring->aux + piece->at, piece->size);
-	if (memory == MAP_FAILED || ring__remap(ring, memory)) {
-		if (memory != MAP_FAILED)
-			munmap(memory, copy->size);
-		backlog__uncharge(batches->backlog, copy->charged);
+	if (copy)
+		*copy = (struct aux_copy){ ring->aux, ring->aux_size, 0 };
+	if (!copy || ring__remap(ring, memory)) {
+		munmap(memory, ring->aux_size);
 		free(copy);
 		return false;
 	}
@@ -251,7 +243,7 @@ static bool move_oldest(struct batches *batches, struct aux_queue *queue, struct
 	struct aux_piece *piece = queue->in_ring;
 
 	if (piece->taken)
-		return batches->lends && replace_taken(batches, queue, ring);
+		return batches->lends && replace_taken(queue, ring);
 	piece->block = backlog__put(batches->backlog, ring->aux + piece->at, piece->size, false);
 	if (!piece->block)
 		return false;
@@ -281,7 +273,7 @@ bool batches__relieve(struct batches *batches)
 	struct capture *capture = batches->capture;
 	u64 waiting = batches__waiting(batches);
 
-	if (capture->options.snapshot)
+	if (capture->options.snapshot || !backlog__is_wanted(batches->backlog))
 		return true;
 	/* Once trace is being lost, one long gap does less harm than one for each block. */
 	if (batches->full && capture->gaps != batches->gaps && !capture->holds)
@@ -346,7 +338,6 @@ static void free_piece(struct batches *batches, struct aux_piece *piece)
 		backlog__release(batches->backlog, piece->block);
 	if (copy && !--copy->users) {
 		munmap(copy->address, copy->size);
-		backlog__uncharge(batches->backlog, copy->charged);
 		free(copy);
 	}
 	free(piece);

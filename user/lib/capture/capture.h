@@ -64,9 +64,12 @@ struct capture_sink {
 	void *context;
 };
 
-/* Sideband flows when this returns. After a failure too, call capture__close(). */
+/* All events are disabled when this returns. After a failure too, call capture__close(). */
 int capture__open(struct capture *capture, const struct capture_options *options,
 		  struct rtit_error *error);
+
+/* Turn the sideband on. It, capture__describe() and capture__start() need no lock. */
+int capture__track(struct capture *capture);
 
 /* Make up records of the threads and mappings that were there before. */
 int capture__describe(struct capture *capture, const struct capture_sink *sink);

@@ -314,8 +314,13 @@ int capture__open(struct capture *capture, const struct capture_options *options
 	if (!capture->poll_fds || !capture->scratch)
 		return error__no_memory(error);
 	fill_in_meta(capture);
+	return 0;
+}
+
+int capture__track(struct capture *capture)
+{
 	enable(capture, false);
-	return capture__find_newborns(capture) ? error__no_memory(error) : 0;
+	return capture__find_newborns(capture);
 }
 
 void capture__start(struct capture *capture)

@@ -421,17 +421,31 @@ int capture__lose_end(struct capture *capture, const struct capture_sink *sink)
 	return 0;
 }
 
+/* A task whose trace is off waits for nobody, so its sideband must be read meanwhile. */
+static int disable(struct capture *capture, const struct capture_sink *sink, bool trace)
+{
+	int err = 0;
+
+	vec_for_each(opened, &capture->opened) {
+		if (trace !=
+		    (opened->event == capture->trace || opened->event == capture->sampling))
+			continue;
+		ioctl(opened->fd, PERF_EVENT_IOC_DISABLE, 0);
+		if (capture->holds)
+			err = err ?: capture__drain(capture, sink);
+	}
+	return err;
+}
+
 int capture__finish(struct capture *capture, const struct capture_sink *sink)
 {
 	int err;
 
 	capture->stopped = true;
-	enable_rings(capture, false);
-	vec_for_each(opened, &capture->opened)
-		if (opened->event == capture->sampling)
-			ioctl(opened->fd, PERF_EVENT_IOC_DISABLE, 0);
-	err = capture->options.snapshot ? capture__snapshot(capture, sink) :
-					  capture__read(capture, sink);
+	err = disable(capture, sink, true) ?: disable(capture, sink, false);
+	if (!err)
+		err = capture->options.snapshot ? capture__snapshot(capture, sink) :
+						  capture__read(capture, sink);
 	err = err ?: report_last_overflows(capture, sink);
 	if (!capture->trace_bytes && !capture->warning.message[0])
 		error__format(&capture->warning, "nothing was traced%s",

@@ -222,7 +222,7 @@ static int choose_timeout(const struct ring_reader *reader)
 	u64 timeout = reader->options.decodes ? RECORD_POLL_MS : QUIET_MS, now = monotonic_ns();
 	u64 until = reader->budgeted ? reader->budget.until : now + BUDGET_WINDOW_NS;
 
-	if (reader->full && (options->backlog_quota ?: &reader->quota)->limit)
+	if (reader->full)
 		timeout = FULL_POLL_MS;
 	if (options->cpu_budget)
 		timeout = MIN(timeout, howmany(until - MIN(until, now), NS_PER_MS));
@@ -330,9 +330,11 @@ int ring_reader__new(struct ring_reader **result, struct capture *capture,
 
 void ring_reader__start_tracing(struct ring_reader *reader)
 {
+	/* With many threads this takes long enough for their sideband to need reading. */
+	capture__start(reader->capture);
 	capture__lock(reader->capture);
-	if (!reader->capture->stopped)
-		capture__start(reader->capture);
+	if (reader->capture->stopped)
+		capture__pause(reader->capture);
 	reader->tracing = true;
 	capture__unlock(reader->capture);
 	eventfd_write(reader->wake_fd, 1);

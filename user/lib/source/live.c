@@ -228,7 +228,7 @@ static const struct source_ops live_ops = {
 	.has_long_ended = live_has_long_ended,
 };
 
-/* The reader starts first, since sideband flows already and describing the target takes time. */
+/* The reader starts first: until the trace is on, nothing holds back a task that writes sideband. */
 static int start(struct live_source *live, struct rtit_error *error)
 {
 	const struct ring_reader_options options = { peek, live, .decodes = true };
@@ -245,7 +245,7 @@ static int start(struct live_source *live, struct rtit_error *error)
 	err = ring_reader__new(&live->reader, capture, &options, error);
 	if (err)
 		return err;
-	err = capture__describe(capture, &sink);
+	err = capture__track(capture) ?: capture__describe(capture, &sink);
 	if (err)
 		return cannot_feed(err, error);
 	/* Now, so that the machine opens the target's files while the target still has them. */
