@@ -255,6 +255,7 @@ void rtit_hold_put(struct rtit_hold *hold);
 bool rtit_hold_current(struct rtit_hold *hold, struct rtit_ring *ring);
 int rtit_lossless_attach(struct rtit_ring *ring, struct perf_event *event);
 bool rtit_lossless_behind(const struct rtit_ring *ring);
+bool rtit_lossless_may_mark(const struct rtit_ring *ring);
 unsigned long rtit_lossless_stride(struct rtit_ring *ring, unsigned long head);
 
 /* freeze.c: stopping a trace from BPF */

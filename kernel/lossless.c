@@ -68,24 +68,35 @@ static u64 reader_progress(const struct rtit_ring *ring)
 	return READ_ONCE(ring->control->aux_tail) + READ_ONCE(ring->control->data_tail);
 }
 
+static bool sideband_exceeds(const struct perf_event_mmap_page *control, unsigned int quarters)
+{
+	return READ_ONCE(control->data_head) - READ_ONCE(control->data_tail) >
+	       READ_ONCE(control->data_size) / 4 * quarters;
+}
+
 /* Either ring has passed its watermark by then, so the reader has been woken. */
 bool rtit_lossless_behind(const struct rtit_ring *ring)
 {
 	const struct perf_event_mmap_page *control = ring->control;
-	u64 sideband;
 
 	if (!control || READ_ONCE(ring->unmapped) ||
 	    reader_progress(ring) == READ_ONCE(ring->gave_up_at))
 		return false;
 
-	sideband = READ_ONCE(control->data_head) - READ_ONCE(control->data_tail);
-	return sideband > READ_ONCE(control->data_size) / 2 ||
+	return sideband_exceeds(control, 2) ||
 	       rtit_ring_low(ring, READ_ONCE(control->aux_head), READ_ONCE(control->aux_tail));
+}
+
+/* No wait throttles the marks, so those of many tasks could overflow the sideband ring. */
+bool rtit_lossless_may_mark(const struct rtit_ring *ring)
+{
+	return ring->control && !sideband_exceeds(ring->control, 3);
 }
 
 /*
  * How much trace may follow @head before the next interrupt. It doubles while the task writes
- * little sideband for its trace, and falls at once when the task writes more.
+ * little sideband for its trace, and falls in proportion when the task writes more. A few short
+ * transactions say nothing about that ratio, so they leave it as it is.
  */
 unsigned long rtit_lossless_stride(struct rtit_ring *ring, unsigned long head)
 {
@@ -97,6 +108,9 @@ unsigned long rtit_lossless_stride(struct rtit_ring *ring, unsigned long head)
 
 	data_head = READ_ONCE(ring->control->data_head);
 	sideband = data_head - stride->data_head;
+	if (head - stride->aux_head < stride->bytes / 2 && sideband < stride->sideband / 2)
+		return stride->bytes;
+
 	bytes = 2ULL * stride->bytes;
 	if (sideband) {
 		u64 traced = min_t(u64, head - stride->aux_head, U32_MAX);
@@ -285,6 +299,7 @@ int rtit_lossless_attach(struct rtit_ring *ring, struct perf_event *event)
 	ring->gave_up_at = U64_MAX;
 	data_size = min_t(u64, READ_ONCE(ring->control->data_size), U32_MAX);
 	ring->stride.min = clamp_t(u64, data_size / MIN_STRIDE_DIV, PAGE_SIZE, ring->size);
+	ring->stride.bytes = ring->stride.min;
 	ring->stride.max = clamp_t(u64, data_size * MAX_STRIDE_MULT, PAGE_SIZE, ring->size);
 	ring->stride.sideband = data_size / STRIDE_FILL_DIV;
 	return event->attr.watermark && event->attr.wakeup_watermark > data_size / 2 ? -EINVAL : 0;

@@ -284,7 +284,7 @@ static void write_mark(struct tracer *t, struct perf_event *event, u64 flag)
 
 	if (!ring)
 		return;
-	if (ring->control && !ring->in_gap)
+	if (rtit_lossless_may_mark(ring) && !ring->in_gap)
 		bytes = rtit_ring_pad(ring, &t->handle);
 	if (bytes)
 		perf_aux_output_flag(&t->handle, flag);
@@ -491,8 +491,9 @@ static void on_kick(struct irq_work *work)
 		WRITE_ONCE(t->failed, false);
 		pr_err_ratelimited("operational error on CPU %d\n", smp_processor_id());
 	}
+	/* The timer wheel adds a tick. */
 	if (delay)
-		timer_reduce(&t->poll, jiffies + delay);
+		timer_reduce(&t->poll, jiffies + delay - 1);
 	if (READ_ONCE(t->must_hold))
 		update(t, REQUEST_CHECK);
 }
