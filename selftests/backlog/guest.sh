@@ -167,14 +167,16 @@ part_swarm() {
 		tap_skip "--lossless on 50 busy threads" "only the rtit module can hold a task"
 		return
 	fi
-	"$workloads/swarm" 50 ready &
+	mkfifo gate
+	"$workloads/swarm" 50 gate &
 	swarm=$!
-	wait_for test -e ready
+	exec 3>gate
+	printf . >&3
 	tap_equal "--lossless loses no sideband of 50 threads that start more" "0 true" \
 		"$(rtit stat --json --lossless -p "$swarm" -- sleep 3 2>errors |
 			jq -r '"\(.gaps) \(.instructions > 0)"')"
-	kill "$swarm"
-	wait "$swarm" 2>/dev/null
+	exec 3>&-
+	wait "$swarm"
 }
 
 count_nmis() {

@@ -104,6 +104,11 @@ configuration() {
 	sed -E 's/^# (\[|[a-z-]+ = )/\1/' "$top/user/rtitd/rtitd.conf" >example
 	tap_equal 'the example file' 'database web' "$(check example | jq -r '.captures | keys | join(" ")')"
 
+	printf '%s\n' '[daemon]' 'Backlog = 0.25 GiB' '[capture a]' 'cpus = 0' 'CPU budget = 5 %' >budget
+	tap_equal 'a backlog and a budget' '268435456 5 %' \
+		"$(check budget | jq -r '"\(.daemon.backlog) \(.captures.a.cpu_budget)"')"
+
+	bad_file '2: .*from 0.1% to 100%' '[capture a]' 'cpu-budget = 0.05'
 	bad_file '1: cpus must come after' 'cpus = 0'
 	bad_file '1: a section is' '[web]'
 	bad_file '1: .* must end with' '[capture web'

@@ -89,6 +89,13 @@ shares() {
 		.self_instructions * 100 / $all] | sort | @tsv'
 }
 
+# The second value of each sample.
+pprof_instructions() {
+	client profile --format pprof --capture "$1" 2>/dev/null | gunzip |
+		protoc --proto_path="$top/user/export" --decode=pprof.Profile pprof.proto |
+		awk '/^sample / { n = 0 } /^  value:/ && ++n == 2 { sum += $2 } END { printf "%.0f", sum }'
+}
+
 budget() {
 	local seconds=8 ticks used exact blend
 	[ -z "${RTIT_LONG:-}" ] || seconds=60
@@ -113,8 +120,11 @@ budget() {
 		'^rtit_paused_seconds_total.* [1-9]' <(curl -sS --noproxy '*' http://localhost:9464/metrics)
 	tap_fails 'a budget is not lossless' 1 'does not go with lossless' \
 		client start --cpu-budget 5% --lossless -p $$
-	stop_daemon
 	kill "$blend"
+	eventually has_logged 'capture blend.* \(finished\|ended\|waiting\)'
+	tap_equal 'pprof is scaled up by that share' true "$(client profile --format json --capture blend \
+		2>/dev/null | jq "(.instructions / .coverage / $(pprof_instructions blend) - 1 | fabs) < 0.01")"
+	stop_daemon
 }
 
 # Debian's own configuration, and the example in the manual.

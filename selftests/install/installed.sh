@@ -49,7 +49,7 @@ tap_check 'the doctor is content' grep -Pqz '(?s)as the PMU rtit.*can trace' <(r
 calls() {
 	rtit profile --format json "$@" 2>/dev/null | jq '.functions[] | select(.name == "fib").calls'
 }
-tap_equal 'fib(20) makes 21,891 calls' 21891 "$(calls --lossless -- "$fib" 20)"
+tap_equal 'fib(20) makes 21,891 calls' 21891 "$(calls -- "$fib" 20)"
 tap_check 'rtit record' rtit record -o "$work/perf.data" -- "$fib" 20
 
 # The guest's first process is not systemd, so the unit runs under a manager for the user root. It

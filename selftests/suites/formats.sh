@@ -6,16 +6,16 @@
 . selftests/answers/lib.sh
 
 record <<END
-throws --lossless -- $bin/throws
-covered --lossless -- $bin/covered
-names --lossless -- $bin/scenes names threads
-busy --lossless -- $bin/scenes busy
-alone --lossless --per-thread --filter 'filter * @ $bin/covered' -- setarch -R $bin/covered
-untimed --lossless -e rtit/tsc=0,mtc=0/u --per-thread -- $bin/scenes tails
+throws -- $bin/throws
+covered -- $bin/covered
+names -- $bin/scenes names threads
+busy -- $bin/scenes busy
+alone --per-thread --filter 'filter * @ $bin/covered' -- setarch -R $bin/covered
+untimed -e rtit/tsc=0,mtc=0/u --per-thread -- $bin/scenes tails
 END
 tap_check "catch a call" "$top/selftests/vm/run" --timeout 120 -- \
 	rtit catch --on at_tail -o caught.data -- "$bin/scenes" tails
-record --fault ovf=100,seed=1 <<<"gaps --lossless -- $bin/throws"
+record --fault ovf=100,seed=1 <<<"gaps -- $bin/throws"
 
 # ---- callgrind ----
 
@@ -184,7 +184,7 @@ for answer in "${answers[@]}"; do
 done
 if [ -n "${RTIT_LONG:-}" ]; then
 	for answer in "${answers[@]}"; do
-		echo "rtit $answer --lossless -o live.${answer// /} -- $bin/covered"
+		echo "rtit $answer -o live.${answer// /} -- $bin/covered"
 	done >live.sh
 	tap_check "trace live" "$top/selftests/vm/run" --timeout 300 -- sh -e live.sh
 	for answer in "${answers[@]}"; do

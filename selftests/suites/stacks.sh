@@ -7,16 +7,16 @@
 
 scenes="$bin/scenes tails plt jumps signals coroutines threads inlines forks"
 record --cpu alderlake <<END
-user --lossless -e rtit/cyc/u -- $scenes
+user -e rtit/cyc/u -- $scenes
 kernel -m 32M -e rtit/noretcomp/uk -- $scenes
-throws --lossless -- $bin/throws
-requests --lossless -e rtit/cyc,ptw/u -- $bin/scenes requests
-exec --lossless -- env $bin/scenes tails
-deep --lossless -- $bin/scenes deep
-filtered --lossless --filter 'filter lower @ $bin/scenes' -- $bin/scenes busy
+throws -- $bin/throws
+requests -e rtit/cyc,ptw/u -- $bin/scenes requests
+exec -- env $bin/scenes tails
+deep -- $bin/scenes deep
+filtered --filter 'filter lower @ $bin/scenes' -- $bin/scenes busy
 snapshot --snapshot -m 64k -- $bin/scenes busy
 END
-record --cpu alderlake --fault ovf=100,seed=1 <<<"gaps --lossless -- $bin/scenes busy"
+record --cpu alderlake --fault ovf=100,seed=1 <<<"gaps -- $bin/scenes busy"
 
 # probes NAME [OPTION]...: the stacks of the probes, which are one instruction each, without the
 # C library's frames below main or a thread's function.
@@ -83,7 +83,7 @@ tap_equal "exec begins a new stack" "1 0" \
 	"$(folded exec | grep -c '^scenes;.*at_tail ') $(folded exec | grep -c 'execve.*;main;')"
 
 tap_check "profile a live crowd of threads" "$top/selftests/vm/run" --cpu alderlake --timeout 120 -- \
-	rtit profile --lossless --format json --sort thread -o crowd.json -- "$bin/scenes" crowd
+	rtit profile --format json --sort thread -o crowd.json -- "$bin/scenes" crowd
 tap_equal "threads that have died keep their counts" "[301,300,true]" \
 	"$(jq -c '[(.threads | length), ([.threads[].functions[] | select(.name == "at_thread")] | length),
 		([.threads[].instructions] | add) == .instructions]' crowd.json)"

@@ -6,8 +6,8 @@
 . selftests/answers/lib.sh
 
 record --cpu skylake <<END
-throws --lossless -- $bin/throws
-names --lossless -- $bin/scenes tails names
+throws -- $bin/throws
+names -- $bin/scenes tails names
 END
 
 pprof() {
