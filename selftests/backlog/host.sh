@@ -107,8 +107,8 @@ part_cgroup() {
 	echo 120M >"$cgroup/memory.max"
 	# shellcheck disable=SC2016
 	prefix=(sh -c 'echo $$ >"$0/cgroup.procs"; exec "$@"' "$cgroup")
-	TMPDIR=/tmp play 600 -m 8M --backlog 1G
-	kill -INT "$tracer"
+	PLAY_RATE=12 TMPDIR=/dev/shm play 240 -m 8M --backlog 1G
+	sleep 2
 	kill -INT "$tracer"
 	finish
 	tap_equal "in a tight cgroup the backlog stays within the limit, and says why it is full" \

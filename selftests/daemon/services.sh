@@ -121,7 +121,7 @@ budget() {
 	tap_fails 'a budget is not lossless' 1 'does not go with lossless' \
 		client start --cpu-budget 5% --lossless -p $$
 	kill "$blend"
-	eventually has_logged 'capture blend.* \(finished\|ended\|waiting\)'
+	eventually has_logged 'capture blend has finished'
 	tap_equal 'pprof is scaled up by that share' true "$(client profile --format json --capture blend \
 		2>/dev/null | jq "(.instructions / .coverage / $(pprof_instructions blend) - 1 | fabs) < 0.01")"
 	stop_daemon

@@ -234,6 +234,7 @@ static int read_source(struct reading *reading, struct source *source, enum flow
 	while (more > 0 && !reading->done)
 		more = pipeline__advance(pipeline, -1, error);
 	if (reading->visit == choose) {
+		pipeline__harvest(pipeline);
 		reading->incident->totals.trace_bytes = pipeline__progress(pipeline).decoded;
 		totals__add_source(&reading->incident->totals, source);
 	}

@@ -303,6 +303,7 @@ int slices__finish(struct slices *slices, struct slices_summary *summary, struct
 	if (err)
 		return err;
 	slices->finishing = true;
+	pipeline__harvest(slices->pipeline);
 	stacks__catch_up(slices->stacks);
 	stacks__end(slices->stacks);
 	if (slices->out_of_memory || stacks__out_of_memory(slices->stacks))
