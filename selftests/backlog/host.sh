@@ -22,15 +22,15 @@ eventually() {
 	timeout 120 sh -c 'until "$@"; do sleep 0.05; done' sh "$@"
 }
 
-# play MEGABYTES ARG...: into "script", which prints a line for each million instructions.
+# play MEGABYTES ARG...: into "reader", whose output is blocked.
 play() {
 	PLAY_LAPS=$(($1 * 1000000 / $(stat -c %s "$PLAY_TRACE") + 1))
 	rm -f pipe errors
 	mkfifo pipe
 	exec 5<>pipe
-	head -c 65536 /dev/zero >&5
-	"${prefix[@]}" "$top/build/rtit-play" script --strict --itrace=i1000000ie -F ip -o pipe \
-		-p 1 "${@:2}" 2>errors 5>&- &
+	[ "${reader[0]}" = record ] || head -c 65536 /dev/zero >&5
+	"${prefix[@]}" "$top/build/rtit-play" "${reader[@]}" --strict -o pipe -p 1 "${@:2}" \
+		2>errors 5>&- &
 	tracer=$!
 	eventually grep -qs 'played in' errors
 }
@@ -107,9 +107,8 @@ part_cgroup() {
 	echo 120M >"$cgroup/memory.max"
 	# shellcheck disable=SC2016
 	prefix=(sh -c 'echo $$ >"$0/cgroup.procs"; exec "$@"' "$cgroup")
+	reader=(record)
 	PLAY_RATE=12 TMPDIR=/dev/shm play 240 -m 8M --backlog 1G
-	sleep 2
-	kill -INT "$tracer"
 	finish
 	tap_equal "in a tight cgroup the backlog stays within the limit, and says why it is full" \
 		"3 oom_kill 0 1" \
@@ -117,6 +116,8 @@ part_cgroup() {
 }
 
 prefix=()
+# A line for each million instructions.
+reader=(script --itrace=i1000000ie -F ip)
 [ $# -gt 1 ] || set -- "$1" file no_file interrupt record
 for part in "${@:2}"; do
 	"part_$part"
