@@ -69,7 +69,7 @@ part_stalled() {
 }
 
 is_held() {
-	grep -qs wait_for_reader "/proc/$(pgrep -x "$1")/wchan"
+	grep -qs wait_for_reader "/proc/$(pgrep -x "$1")"/task/*/wchan
 }
 
 part_held() {
@@ -99,10 +99,9 @@ part_held() {
 	tap_check "and so does its timeline" grep -q '"\[held\]"' \
 		<(rtit timeline --format json -i held.data 2>/dev/null)
 
-	rtit stat -m 64K -- sh -c '"$@"; touch survived' sh "$workloads/spray" 1 1000000 >/dev/null &
-	wait_for pgrep -x spray >/dev/null
-	kill -STOP $!
-	wait_for is_held spray
+	rtit stat -m 64K -- sh -c 'kill -STOP $PPID; "$@"; touch survived' sh \
+		"$workloads/spray" 1 1000000 >/dev/null &
+	tap_check "a stopped rtit holds its CMD" wait_for is_held spray
 	kill -9 $!
 	wait $! 2>/dev/null
 	tap_check "kill -9 leaves no task held" timeout 9 sh -c 'until [ -e survived ]; do sleep 0.1; done'

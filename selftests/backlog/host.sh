@@ -3,7 +3,7 @@
 #
 # host.sh RECORDING [PART]...: the backlog under pressure, with the recording played into a ring.
 # The decoder is blocked until all has been played. The part "cgroup" is for a guest.
-# shellcheck disable=SC2317
+# shellcheck disable=SC2016,SC2317
 . selftests/lib/tap.sh
 . selftests/player/lib.sh
 
@@ -99,13 +99,41 @@ part_record() {
 		"\"\(.exact) \(.trace_bytes == 20 * $(stat -c %s "$PLAY_TRACE"))\"" slow)"
 }
 
+terminal() {
+	tmux -S "$work/tmux" "$@"
+}
+
+shows() {
+	eventually sh -c 'tmux -S "$0" capture-pane -p | grep -Eq "$1"' "$work/tmux" "$1"
+}
+
+# in_terminal ARG...: with far more trace than can be decoded while the test waits.
+in_terminal() {
+	PLAY_RATE=400 PLAY_LAPS=$((800000000 / $(stat -c %s "$PLAY_TRACE")))
+	terminal -f /dev/null new-session -d -x 120 -y 30 "$top/build/rtit-play $* -p 1; exec cat"
+}
+
+part_terminal() {
+	in_terminal profile -g --inline -o result
+	tap_check "the rest is decoded with a progress display" shows 'MB decoded of [0-9]+; Ctrl-C'
+	terminal kill-server
+	work=$work/top
+	mkdir "$work"
+	in_terminal top --backlog 16M
+	tap_check "top drops trace to stay current" shows '[1-9][0-9]* gaps: counts are too low'
+	tap_check "so it ends with its target" shows '\[ended\]'
+	tracer=$(pgrep -f "^$top/build/rtit-play top")
+	tap_equal "and it uses no file" "file: " "file: $(temporary_file)"
+	terminal kill-server
+	work=${work%/top}
+}
+
 part_cgroup() {
 	local cgroup=/sys/fs/cgroup/tight
 
 	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir "$cgroup"
 	echo 120M >"$cgroup/memory.max"
-	# shellcheck disable=SC2016
 	prefix=(sh -c 'echo $$ >"$0/cgroup.procs"; exec "$@"' "$cgroup")
 	reader=(record)
 	PLAY_RATE=12 TMPDIR=/dev/shm play 240 -m 8M --backlog 1G
@@ -118,7 +146,7 @@ part_cgroup() {
 prefix=()
 # A line for each million instructions.
 reader=(script --itrace=i1000000ie -F ip)
-[ $# -gt 1 ] || set -- "$1" file no_file interrupt record
+[ $# -gt 1 ] || set -- "$1" file no_file interrupt record terminal
 for part in "${@:2}"; do
 	"part_$part"
 done
