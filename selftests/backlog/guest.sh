@@ -126,15 +126,15 @@ part_exec() {
 
 # A shell with two children, which each run fib(15) when their gates open. Sets parent and children.
 start_family() {
-	rm -f gate1 gate2 done
+	rm -f gate1 gate2 finished
 	mkfifo gate1 gate2
-	sh -c '"$0" 15 gate1 & "$0" 15 gate2 & wait; touch done' "$fib" >/dev/null &
+	sh -c '"$0" 15 gate1 & "$0" 15 gate2 & wait; touch finished' "$fib" >/dev/null &
 	parent=$!
 	exec 3>gate1 4>gate2
 	mapfile -t children < <(pgrep -P "$parent")
 }
 
-run_family=(sh -c 'echo >&3; echo >&4; until [ -e done ]; do sleep 0.1; done')
+run_family=(sh -c 'echo >&3; echo >&4; until [ -e finished ]; do sleep 0.1; done')
 
 part_attach() {
 	start_family

@@ -3,7 +3,7 @@
 #
 # host.sh RECORDING [PART]...: the backlog under pressure, with the recording played into a ring.
 # The decoder is blocked until all has been played. The part "cgroup" is for a guest.
-# shellcheck disable=SC2016,SC2317
+# shellcheck disable=SC2016,SC2094,SC2317
 . selftests/lib/tap.sh
 . selftests/player/lib.sh
 

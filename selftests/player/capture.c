@@ -45,7 +45,7 @@ static const char *variable(const char *name)
 	return value;
 }
 
-static u64 number(const char *name)
+static u64 numeric_variable(const char *name)
 {
 	u64 value;
 
@@ -103,8 +103,8 @@ static _Noreturn void play(struct capture *capture)
 		.watermark = capture->trace->attr.aux_watermark,
 		.wake_fd = sockets[1],
 		.size = lseek(fd, 0, SEEK_END),
-		.laps = number("PLAY_LAPS"),
-		.rate = number("PLAY_RATE") * 1000000,
+		.laps = numeric_variable("PLAY_LAPS"),
+		.rate = numeric_variable("PLAY_RATE") * 1000000,
 	};
 	char go;
 

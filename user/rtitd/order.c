@@ -189,8 +189,7 @@ static int check_together(const struct order *order, struct rtit_error *error)
 	else if (options->on_exec && json_array_size(json_object_get(order->json, "pid")) > 1)
 		conflict = "on_exec is for one process";
 	else if (options->cpu_budget && (options->lossless || order->triggers))
-		conflict =
-			"a CPU budget leaves most of the time untraced, so it does not go with lossless or a trigger";
+		conflict = "a CPU budget leaves gaps, so it does not go with lossless or a trigger";
 	else if (!order->totals && !order->triggers)
 		conflict = "without totals and without a trigger, the capture would do nothing";
 	else if (!order->totals && (order->stacks || options->lossless))

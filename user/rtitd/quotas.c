@@ -11,7 +11,7 @@
 
 static struct quota backlog, growth;
 
-/* What a configured capture locks with buffers of the base size, or UINT64_MAX if that is unknown. */
+/* What a configured capture locks with buffers of the base size; UINT64_MAX if unknown. */
 static u64 least_locked(const json_t *capture)
 {
 	u64 wanted = json_integer_value(json_object_get(capture, "buffer_size"));

@@ -151,6 +151,14 @@ static size_t footprint(const struct backlog *backlog, size_t size)
 	return is_whole(backlog, size) ? backlog->block_size : size;
 }
 
+static void *map_block(const struct backlog *backlog)
+{
+	void *block = mmap(NULL, backlog->block_size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+	return block == MAP_FAILED ? NULL : block;
+}
+
 /* Takes the lock only for a moment: the kernel may be slow to give memory. */
 static void *new_buffer(struct backlog *backlog, size_t size, bool force)
 {
@@ -164,10 +172,8 @@ static void *new_buffer(struct backlog *backlog, size_t size, bool force)
 	pthread_mutex_unlock(&backlog->lock);
 	if (buffer || !fits)
 		return buffer;
-	buffer = whole ? mmap(NULL, backlog->block_size, PROT_READ | PROT_WRITE,
-			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) :
-			 malloc(size);
-	if (buffer && buffer != MAP_FAILED)
+	buffer = whole ? map_block(backlog) : malloc(size);
+	if (buffer)
 		return buffer;
 	pthread_mutex_lock(&backlog->lock);
 	uncharge(backlog, footprint(backlog, size));

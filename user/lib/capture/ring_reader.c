@@ -282,7 +282,7 @@ static u64 backlog_limit(const struct capture_options *options)
 		       limit;
 }
 
-static int start(struct ring_reader *reader, struct rtit_error *error)
+static int start_thread(struct ring_reader *reader, struct rtit_error *error)
 {
 	const struct capture_options *options = &reader->capture->options;
 	int err;
@@ -320,7 +320,7 @@ int ring_reader__new(struct ring_reader **result, struct capture *capture,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.queued = PTHREAD_COND_INITIALIZER,
 	};
-	err = start(reader, error);
+	err = start_thread(reader, error);
 	if (err)
 		ring_reader__free(reader);
 	else

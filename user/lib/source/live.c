@@ -228,7 +228,7 @@ static const struct source_ops live_ops = {
 	.has_long_ended = live_has_long_ended,
 };
 
-/* The reader starts first: until the trace is on, nothing holds back a task that writes sideband. */
+/* The reader starts first: until tracing is on, nothing slows a task that writes sideband. */
 static int start(struct live_source *live, struct rtit_error *error)
 {
 	const struct ring_reader_options options = { peek, live, .decodes = true };
