@@ -6,6 +6,7 @@ LIB_OBJS := $(call objects,user/lib/*.c user/lib/*/*.c)
 PROTOS := $(patsubst %.proto,$(BUILD)/%.pb-c,$(wildcard user/export/*.proto))
 EXPORT_OBJS := $(call objects,user/export/*.c) $(PROTOS:=.o)
 TRIGGER_OBJS := $(filter-out %.bpf.o,$(call objects,user/trigger/*.c))
+OPTIONS_OBJS := $(call objects,user/options/*.c)
 RTIT_OBJS := $(call objects,user/rtit/*.c)
 RTITD_OBJS := $(call objects,user/rtitd/*.c)
 
@@ -17,7 +18,7 @@ RTITD_LIBS := -lmicrohttpd -linih -lsystemd -lcap
 TRIGGER_LIBS := -lbpf
 RTIT_LIBS := -lncursesw -ltinfo $(TRIGGER_LIBS) $(EXPORT_LIBS) $(LIB_LIBS)
 
-# To load two fields as one vector stalls the processor if they were just stored one by one.
+# Loading two fields as one vector stalls the processor if they were just stored one by one.
 $(BUILD)/user/lib/%.o: ALL_CFLAGS += -fno-tree-slp-vectorize
 
 $(BUILD)/user/%.o: user/%.c
@@ -52,10 +53,10 @@ $(PROTOS:=.o): %.o: %.c
 $(PROTOS:.pb-c=.o): %.o: %.pb-c.h
 GENERATED_HEADERS += $(PROTOS:=.h)
 
-# The programs and the unit tests use the library's inside, which librtit keeps to itself.
+# The programs and the unit tests use the library's internal functions, which librtit hides.
 INTERNAL := $(BUILD)/user/internal.a
 
-$(INTERNAL): $(LIB_OBJS) $(EXPORT_OBJS) $(TRIGGER_OBJS)
+$(INTERNAL): $(LIB_OBJS) $(EXPORT_OBJS) $(OPTIONS_OBJS) $(TRIGGER_OBJS)
 	$(RM) $@
 	$(AR) rcs $@ $^
 
@@ -71,18 +72,25 @@ SONAME := librtit.so.0
 
 all: $(BUILD)/librtit.a $(BUILD)/librtit.so
 
-$(BUILD)/$(SONAME): $(LIB_OBJS) user/lib/librtit.map
+# Only the objects that the public functions need, so that librtit does not depend on jansson.
+$(BUILD)/user/lib.a: $(LIB_OBJS)
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+PUBLIC_OBJS := $(BUILD)/user/lib/api.o $(BUILD)/user/lib.a
+
+$(BUILD)/$(SONAME): $(PUBLIC_OBJS) user/lib/librtit.map
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),-z,defs \
-		-Wl,--version-script,user/lib/librtit.map -o $@ $(LIB_OBJS) $(LIB_LIBS)
+		-Wl,--version-script,user/lib/librtit.map -o $@ $(PUBLIC_OBJS) $(LIB_LIBS)
 
 $(BUILD)/librtit.so: $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $@
 
 # One object with only the public names global, so that no other can clash with a program's.
-$(BUILD)/librtit.a: $(LIB_OBJS)
+$(BUILD)/librtit.a: $(PUBLIC_OBJS)
 	$(LD) -r -o $(BUILD)/user/librtit.o $^
 	objcopy --localize-hidden $(BUILD)/user/librtit.o
 	$(RM) $@
 	$(AR) rcs $@ $(BUILD)/user/librtit.o
 
--include $(patsubst %.o,%.d,$(LIB_OBJS) $(EXPORT_OBJS) $(TRIGGER_OBJS) $(RTIT_OBJS) $(RTITD_OBJS))
+-include $(patsubst %.o,%.d,$(LIB_OBJS) $(EXPORT_OBJS) $(OPTIONS_OBJS) $(TRIGGER_OBJS) $(RTIT_OBJS) $(RTITD_OBJS))

@@ -23,7 +23,7 @@ $(FUZZERS): $(BUILD)/%: $(BUILD)/fuzz/objects/selftests/%.o $(BUILD)/fuzz/object
 
 # The flow's target plays traces as the unit tests do, and prints them.
 FUZZ_FLOW_OBJS := $(patsubst %.c,$(BUILD)/fuzz/objects/%.o, \
-	$(wildcard selftests/unit/replay.c $(addprefix user/export/,script*.c dump.c escape.c writer.c)))
+	$(wildcard selftests/unit/replay.c $(addprefix user/export/,script*.c dump.c text_buffer.c)))
 FUZZ_OBJS += $(FUZZ_FLOW_OBJS)
 
 $(BUILD)/fuzz/flow: $(FUZZ_FLOW_OBJS) | $(BUILD)/fuzz/flow-seeds

@@ -7,6 +7,7 @@
 #include "export/script.h"
 #include "export/dump.h"
 #include "fuzz.h"
+#include "session/session.h"
 #include "../unit/digest.h"
 #include "../unit/replay.h"
 
@@ -16,15 +17,15 @@ static void print(struct source *source, FILE *out, const char *letters)
 {
 	struct script_options options = { .added = ~0U };
 	struct script *script = script__new(out, source, &options);
-	struct itrace *itrace = NULL;
+	struct session session = { .source = source };
+	struct analysis *itrace = NULL;
 
 	fuzz__require(script && !itrace_options__parse(&options.itrace, letters, NULL) &&
 		      !itrace__new(&itrace, source, &options.itrace, script__reader(script), NULL));
-	while (pipeline__advance(itrace__pipeline(itrace), 0, NULL) > 0)
-		;
-	itrace__free(itrace);
+	fuzz__require(!session__start(&session, itrace, NULL) &&
+		      !session__run(&session, NULL, NULL, NULL));
 	script__free(script);
-	source__close(source);
+	session__close(&session);
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)

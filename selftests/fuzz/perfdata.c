@@ -41,7 +41,7 @@ static void read_source(const char *path)
 		if (!err)
 			read_round(source, &round, &streams);
 	}
-	fuzz__require(err ? error.message[0] : round.horizon == TIME_NEVER);
+	fuzz__require(err ? error.message[0] : round.time_watermark == TIME_NEVER);
 	source__close(source);
 }
 

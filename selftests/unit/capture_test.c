@@ -5,7 +5,7 @@
 #include "capture/event.h"
 #include "capture/filter.h"
 #include "capture/ring.h"
-#include "export/escape.h"
+#include "util/escape.h"
 #include "util/parse.h"
 #include "scene_fixture.h"
 

@@ -13,7 +13,7 @@ struct digest {
 	u64 instructions;
 	u64 errors;
 	u64 steps; /* in any order */
-	u64 crossings; /* in order */
+	u64 call_events; /* in order */
 };
 
 struct digest_sink {
@@ -33,7 +33,8 @@ static inline u64 digest__mix(u64 a, u64 b)
 	return a ^ a >> 29;
 }
 
-static inline void digest__step(struct sink *sink, const struct flow *flow __maybe_unused,
+static inline void digest__step(struct sink *sink,
+				const struct flow_context *context __maybe_unused,
 				const struct step *step, u64 times)
 {
 	struct digest_sink *self = container_of(sink, struct digest_sink, sink);
@@ -52,13 +53,13 @@ static inline void digest__step(struct sink *sink, const struct flow *flow __may
 	}
 }
 
-static inline void digest__cross(struct sink *sink, const struct flow *flow,
-				 const struct step *step)
+static inline void digest__call_event(struct sink *sink, const struct flow_context *context,
+				      const struct step *step)
 {
-	u64 *hash = &container_of(sink, struct digest_sink, sink)->digest.crossings;
+	u64 *hash = &container_of(sink, struct digest_sink, sink)->digest.call_events;
 	const u64 facts[] = {
-		step->nr_events ? 0 : step->from, step->to, step->kind, step->ends, flow->insns,
-		clock__tsc(&flow->clock)
+		step->nr_events ? 0 : step->from, step->to, step->kind, step->ends, context->insns,
+		clock__tsc(&context->clock)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
@@ -73,11 +74,11 @@ static inline struct sink *digest__new_sink(void *context)
 }
 
 /* Closes @source. Harvests after each round, which must change nothing. */
-static inline struct digest digest__of(struct source *source, enum flow_detail detail, bool plain,
-				       unsigned int threads)
+static inline struct digest digest__of(struct source *source, enum flow_detail detail,
+				       bool reference, unsigned int threads)
 {
 	struct digest_sinks sinks = {};
-	const struct pipeline_options options = { detail, threads, plain, digest__new_sink,
+	const struct pipeline_options options = { detail, threads, reference, digest__new_sink,
 						  NULL,	  NULL,	   &sinks };
 	struct pipeline *pipeline = NULL;
 	struct digest sum = {};
@@ -85,11 +86,12 @@ static inline struct digest digest__of(struct source *source, enum flow_detail d
 	int more = pipeline__new(&pipeline, source, &options, &error) ?: 1;
 
 	for (size_t i = 0; i < DIGEST_THREADS; i++)
-		sinks.all[i] = (struct digest_sink){ { digest__step, digest__cross }, detail, {} };
+		sinks.all[i] =
+			(struct digest_sink){ { digest__step, digest__call_event }, detail, {} };
 	for (unsigned int round = 1; more > 0; round++) {
 		more = pipeline__advance(pipeline, 0, &error);
 		if (!more || round % 512 == 8)
-			pipeline__harvest(pipeline);
+			pipeline__flush(pipeline);
 	}
 	if (more)
 		errx(1, "%s", error.message);
@@ -97,7 +99,7 @@ static inline struct digest digest__of(struct source *source, enum flow_detail d
 		sum.instructions += sinks.all[i].digest.instructions;
 		sum.errors += sinks.all[i].digest.errors;
 		sum.steps += sinks.all[i].digest.steps;
-		sum.crossings += sinks.all[i].digest.crossings;
+		sum.call_events += sinks.all[i].digest.call_events;
 	}
 	pipeline__free(pipeline);
 	source__close(source);

@@ -27,7 +27,7 @@ static char *decode_cut(const char *packets, unsigned int seed)
 	source = replay__simple(&config, &code, &trace, seed);
 	if (filtered)
 		machine__add_filter(source__machine(source), NULL, CODE_BASE, 0x100);
-	words = strdup(replay__tell(source, letters, false));
+	words = strdup(replay__decode(source, letters, false));
 	vec_free(&code.all);
 	vec_free(&trace.all);
 	return words;
@@ -449,7 +449,7 @@ TEST(in_hops_a_fup_with_no_tip_due_is_no_branch)
 	EXPECT_FLOW("psb; psbend; fup 5000; fup 6000", "psb(0) 5000 6000");
 }
 
-TEST(leaps_read_only_psb)
+TEST(psb_only_mode_reads_only_psb)
 {
 	letters = "qqie";
 	EXPECT_FLOW("psb; fup 5000; psbend; tip 6000; raw 05; psb; psbend; psb; fup 7000; psbend",

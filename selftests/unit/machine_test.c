@@ -185,7 +185,7 @@ TEST_F(scene, random_histories_agree_with_a_plain_model)
 
 	make_files();
 	for (unsigned int seed = 1; seed <= 20; seed++) {
-		u64 horizon = seed % 2 ? 0 : STEPS / 2;
+		u64 time_watermark = seed % 2 ? 0 : STEPS / 2;
 
 		srandom(seed);
 		scene__machine(&(struct machine_options){});
@@ -195,9 +195,9 @@ TEST_F(scene, random_histories_agree_with_a_plain_model)
 			scene__comm(pid, pid, 0, "start", true);
 		for (u64 time = 1; time < STEPS; time++)
 			random_step(time);
-		machine__forget(machine, horizon);
+		machine__forget(machine, time_watermark);
 
-		for (u64 i = horizon * PIDS * PAGES; i < (u64)STEPS * PIDS * PAGES; i++) {
+		for (u64 i = time_watermark * PIDS * PAGES; i < (u64)STEPS * PIDS * PAGES; i++) {
 			u64 time = i / PIDS / PAGES, page = i % PAGES;
 			s32 pid = (s32)(i / PAGES % PIDS) + 1;
 			struct view view = scene__view(pid, time);

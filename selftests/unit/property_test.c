@@ -18,7 +18,7 @@ static struct source *source_of(const struct simulation *run, unsigned int cuts)
 	return replay__simple(&run->config, &run->code, &run->trace, cuts);
 }
 
-static bool tells_truth(const struct simulation *run, const char *words)
+static bool matches_truth(const struct simulation *run, const char *words)
 {
 	vec_for_each(ip, &run->ips)
 		if (strtoull(words, (char **)&words, 16) != *ip)
@@ -38,7 +38,7 @@ static int read_code(u8 *buffer, size_t size, const struct pt_asid *asid __maybe
 	return size;
 }
 
-static bool libipt_tells_truth(struct simulation *run)
+static bool libipt_matches_truth(struct simulation *run)
 {
 	struct pt_config config = { .size = sizeof(config),
 				    .begin = run->trace.all.items,
@@ -70,8 +70,8 @@ TEST(instructions_are_what_ran_and_what_libipt_finds)
 
 		simulate(&run, seed, 3000);
 		EXPECT_FOR(seed,
-			   tells_truth(&run, replay__tell(source_of(&run, 0), "i1ie", false)));
-		EXPECT_FOR(seed, libipt_tells_truth(&run));
+			   matches_truth(&run, replay__decode(source_of(&run, 0), "i1ie", false)));
+		EXPECT_FOR(seed, libipt_matches_truth(&run));
 		simulation__free(&run);
 	}
 }
@@ -96,9 +96,9 @@ TEST(a_trace_in_pieces_decodes_as_it_does_whole)
 
 		simulate_with_damage(&run, seed, 3000);
 		for (size_t i = 0; i < ARRAY_SIZE(letters); i++) {
-			char *whole = strdup(replay__tell(source_of(&run, 0), letters[i], true));
-			bool same = !strcmp(whole,
-					    replay__tell(source_of(&run, seed), letters[i], true));
+			char *whole = strdup(replay__decode(source_of(&run, 0), letters[i], true));
+			bool same = !strcmp(whole, replay__decode(source_of(&run, seed), letters[i],
+								  true));
 
 			free(whole);
 			EXPECT_FOR(seed, same);
@@ -107,27 +107,27 @@ TEST(a_trace_in_pieces_decodes_as_it_does_whole)
 	}
 }
 
-TEST(the_hot_loop_agrees_with_the_handlers)
+TEST(the_fast_path_agrees_with_the_reference_path)
 {
 	for (unsigned int seed = 1; seed <= SEEDS; seed++) {
 		struct simulation run;
 
 		simulate_with_damage(&run, seed, 20000);
 		for (int detail = DETAIL_TOTALS; detail <= DETAIL_CALLS; detail++) {
-			struct digest plain = digest__of(source_of(&run, 0), detail, true, 1);
+			struct digest reference = digest__of(source_of(&run, 0), detail, true, 1);
 
-			EXPECT_FOR(seed,
-				   seed % 2 || (plain.instructions == 20000 && !plain.errors));
-			EXPECT_FOR(seed, digest__equal(plain, digest__of(source_of(&run, 0), detail,
-									 false, 1)));
-			EXPECT_FOR(seed, digest__equal(plain, digest__of(source_of(&run, seed),
-									 detail, false, 1)));
+			EXPECT_FOR(seed, seed % 2 || (reference.instructions == 20000 &&
+						      !reference.errors));
+			EXPECT_FOR(seed, digest__equal(reference, digest__of(source_of(&run, 0),
+									     detail, false, 1)));
+			EXPECT_FOR(seed, digest__equal(reference, digest__of(source_of(&run, seed),
+									     detail, false, 1)));
 		}
 		simulation__free(&run);
 	}
 }
 
-TEST(a_loop_that_needs_no_trace_ends_the_hot_loop)
+TEST(a_loop_that_needs_no_trace_ends_the_fast_path)
 {
 	static const char *const loops[] = { "call 1006", "jmp 1006", "nop5; call 1006" };
 
@@ -137,11 +137,11 @@ TEST(a_loop_that_needs_no_trace_ends_the_hot_loop)
 		spell__code(&run.code, CODE_BASE, "jcc 1000; %s", loops[i / 2]);
 		spell__trace(&run.trace, "psb; fup 1000; psbend; tnt T; tnt NT; psb; psbend");
 		for (int detail = DETAIL_TOTALS; detail <= DETAIL_CALLS; detail++) {
-			struct digest plain = digest__of(source_of(&run, 0), detail, true, 1);
+			struct digest reference = digest__of(source_of(&run, 0), detail, true, 1);
 
-			EXPECT_EQ(1U, plain.errors);
-			EXPECT_TRUE(digest__equal(plain, digest__of(source_of(&run, 0), detail,
-								    false, 1)));
+			EXPECT_EQ(1U, reference.errors);
+			EXPECT_TRUE(digest__equal(reference, digest__of(source_of(&run, 0), detail,
+									false, 1)));
 		}
 		simulation__free(&run);
 	}
@@ -154,7 +154,7 @@ static void repeat(struct bytes *trace, size_t size)
 }
 
 /* These traces are long enough to fill a team. */
-TEST(teams_and_threads_agree_with_the_handlers)
+TEST(interleaving_and_threads_agree_with_the_reference_path)
 {
 	for (unsigned int seed = 1; seed <= 6; seed++) {
 		struct simulation run;
@@ -162,10 +162,10 @@ TEST(teams_and_threads_agree_with_the_handlers)
 		simulate_with_damage(&run, seed, 300000);
 		repeat(&run.trace, 3 << 19);
 		for (int detail = DETAIL_TOTALS; detail <= DETAIL_EDGES; detail++) {
-			struct digest plain = digest__of(source_of(&run, 0), detail, true, 1);
+			struct digest reference = digest__of(source_of(&run, 0), detail, true, 1);
 
 			for (unsigned int threads = 1; threads <= DIGEST_THREADS; threads *= 4)
-				EXPECT_FOR(seed, digest__equal(plain,
+				EXPECT_FOR(seed, digest__equal(reference,
 							       digest__of(source_of(&run, 0),
 									  detail, false, threads)));
 		}

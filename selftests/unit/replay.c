@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include "export/script_event.h"
 #include "replay.h"
+#include "session/session.h"
 #include "source/internal.h"
 
 struct replay {
@@ -105,23 +106,23 @@ struct source *replay__simple(const struct trace_config *config, const struct by
 	return source;
 }
 
-struct teller {
+struct printer {
 	struct itrace_reader reader;
 	FILE *out;
 	bool times;
 };
 
-static void tell_address(FILE *out, u64 ip)
+static void print_address(FILE *out, u64 ip)
 {
 	if (ip)
 		fprintf(out, "%" PRIx64, ip);
 }
 
-static void tell(struct itrace_reader *reader, const struct itrace_sample *sample)
+static void print_sample(struct itrace_reader *reader, const struct itrace_sample *sample)
 {
-	struct teller *teller = container_of(reader, struct teller, reader);
+	struct printer *printer = container_of(reader, struct printer, reader);
 	const struct flow_event *event = sample->event;
-	FILE *out = teller->out;
+	FILE *out = printer->out;
 
 	if (ftell(out))
 		fputc(' ', out);
@@ -131,38 +132,35 @@ static void tell(struct itrace_reader *reader, const struct itrace_sample *sampl
 	}
 	if (event)
 		fprintf(out, "%s(%" PRIx64 ")", script__event_name(event->kind), event->payload);
-	tell_address(out, sample->ip);
+	print_address(out, sample->ip);
 	if (sample->kind == ITRACE_BRANCH) {
 		fputc(sample->flags & (FLAG_ASYNC | FLAG_ABORT) ? '~' : '>', out);
-		tell_address(out, sample->to);
+		print_address(out, sample->to);
 		fputs(sample->flags & FLAG_END ? "|" : "", out);
 	}
-	if (teller->times)
+	if (printer->times)
 		fprintf(out, "@%" PRIx64, sample->time);
-	if (teller->times && sample->flow->context.task.tid >= 0)
-		fprintf(out, "/%d", sample->flow->context.task.tid);
+	if (printer->times && sample->context->task.tid >= 0)
+		fprintf(out, "/%d", sample->context->task.tid);
 }
 
-const char *replay__tell(struct source *source, const char *letters, bool times)
+const char *replay__decode(struct source *source, const char *letters, bool times)
 {
 	static char *text;
-	struct teller teller = { .reader.sample = tell, .times = times };
+	struct printer printer = { .reader.sample = print_sample, .times = times };
 	struct itrace_options options;
-	struct itrace *itrace = NULL;
+	struct session session = { .source = source };
+	struct analysis *itrace = NULL;
 	struct rtit_error error;
 	size_t size;
-	int more;
 
 	free(text);
-	teller.out = open_memstream(&text, &size);
+	printer.out = open_memstream(&text, &size);
 	if (itrace_options__parse(&options, letters, &error) ||
-	    itrace__new(&itrace, source, &options, &teller.reader, &error))
+	    itrace__new(&itrace, source, &options, &printer.reader, &error) ||
+	    session__start(&session, itrace, &error) || session__run(&session, NULL, NULL, &error))
 		errx(1, "%s", error.message);
-	while ((more = pipeline__advance(itrace__pipeline(itrace), 0, &error)))
-		if (more < 0)
-			errx(1, "%s", error.message);
-	itrace__free(itrace);
-	source__close(source);
-	fclose(teller.out);
+	session__close(&session);
+	fclose(printer.out);
 	return text;
 }

@@ -35,6 +35,6 @@ struct source *replay__simple(const struct trace_config *config, const struct by
  *	ptwrite(5)1000		an event with its payload and address
  *	!mismatch		an error
  */
-const char *replay__tell(struct source *source, const char *letters, bool times);
+const char *replay__decode(struct source *source, const char *letters, bool times);
 
 #endif

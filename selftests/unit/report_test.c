@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 #include "analysis/histogram.h"
-#include "analysis/profile.h"
+#include "analysis/profiler.h"
 #include "source/open.h"
 #include "kselftest_harness.h"
 
@@ -162,9 +162,10 @@ FIXTURE_VARIANT(walk)
 };
 
 FIXTURE_VARIANT_ADD(walk, calls){ { .functions = true, .stacks = true, .tree = true }, 1 << 20 };
-FIXTURE_VARIANT_ADD(walk, steady){ { .functions = true, .stacks = true, .steady = true }, 9 << 20 };
+FIXTURE_VARIANT_ADD(walk, monotonic){ { .functions = true, .stacks = true, .monotonic = true },
+				      9 << 20 };
 FIXTURE_VARIANT_ADD(walk, steps){
-	{ .functions = true, .stacks = true, .lines = true, .inlined = true, .steady = true },
+	{ .functions = true, .stacks = true, .lines = true, .inlined = true, .monotonic = true },
 	1 << 18
 };
 
@@ -228,7 +229,7 @@ TEST_F(walk, every_instruction_is_in_one_stack)
 	check_sums(_metadata, &self->report);
 	EXPECT_LT(100, self->report.functions.len);
 
-	if (variant->options.steady) {
+	if (variant->options.monotonic) {
 		all = self->report.totals.instructions;
 		ASSERT_EQ(0, report__subtract(&self->report, &earlier));
 		EXPECT_EQ(all - earlier.totals.instructions, self->report.totals.instructions);

@@ -41,7 +41,7 @@ static const char *times(const char *packets)
 	struct source *source = source_of("jmp*");
 
 	add(source, (struct span){ .cpu = -1, .tid = -1 }, packets);
-	return replay__tell(source, "qi", true);
+	return replay__decode(source, "qi", true);
 }
 
 #define NOW "; tip 1;"
@@ -99,7 +99,7 @@ TEST(the_top_byte_of_tsc_is_the_nearest)
 
 	add(source, (struct span){ .cpu = -1, .tid = -1, .reference_tsc = 0x0300000000000010 },
 	    "psb; tsc fffffffffffff0; psbend" NOW "tsc 20" NOW);
-	EXPECT_STREQ("1@2fffffffffffff0 1@300000000000020", replay__tell(source, "qi", true));
+	EXPECT_STREQ("1@2fffffffffffff0 1@300000000000020", replay__decode(source, "qi", true));
 }
 
 TEST(tsc_and_time_convert_both_ways)
@@ -137,7 +137,7 @@ TEST(cpus_merge_by_time_and_threads_migrate)
 	add(source, (struct span){ .stream = 1, .cpu = 1, .tid = -1 },
 	    "psb; tsc 300; psbend; pge 1000; pgd; tsc 500; pge 1000; pgd");
 	EXPECT_STREQ("1000@200/7 1000@300/8 1000@500/7 1000@600/8",
-		     replay__tell(source, "i1ie", true));
+		     replay__decode(source, "i1ie", true));
 }
 
 TEST(user_code_stays_with_its_thread_until_it_enters_the_kernel)
@@ -148,7 +148,7 @@ TEST(user_code_stays_with_its_thread_until_it_enters_the_kernel)
 	switch_in(source, 0, 8, 0x250);
 	add(source, (struct span){ .cpu = 0, .tid = -1 },
 	    "psb; tsc 200; tma 0; psbend; pge 1000; mtc 1; tnt N; pgd; pge 1006; pgd");
-	EXPECT_STREQ("1000@280/7 1006@280/7 1006@280/8", replay__tell(source, "i1ie", true));
+	EXPECT_STREQ("1000@280/7 1006@280/7 1006@280/8", replay__decode(source, "i1ie", true));
 }
 
 TEST(a_gap_is_reported_and_waits_for_a_psb)
@@ -160,7 +160,7 @@ TEST(a_gap_is_reported_and_waits_for_a_psb)
 	    "tip 1000; psb; fup 1000; psbend; pgd");
 	add(source, (struct span){ .cpu = -1, .tid = -1, .restart = true },
 	    "tip 1000; psb; fup 1000; psbend; pgd");
-	EXPECT_STREQ(">1000 !lost_trace 1000>| 1000>|", replay__tell(source, "be", false));
+	EXPECT_STREQ(">1000 !lost_trace 1000>| 1000>|", replay__decode(source, "be", false));
 }
 
 TEST_HARNESS_MAIN

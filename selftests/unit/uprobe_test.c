@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The trace of a probed instruction decodes as that instruction. replay.h explains the words. */
-#include "analysis/profile.h"
+#include "analysis/profiler.h"
 #include "replay.h"
 #include <kselftest_harness.h>
 
@@ -50,7 +50,7 @@ static struct source *source_of(const char *program, const char *cpu0, const cha
 
 static const char *decode(const char *program, const char *cpu0, const char *cpu1)
 {
-	return replay__tell(source_of(program, cpu0, cpu1), "i1ie", false);
+	return replay__decode(source_of(program, cpu0, cpu1), "i1ie", false);
 }
 
 #define EXPECT_RUNS(program, packets, words) \

@@ -1,67 +1,63 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * BOLT's pre-aggregated profile of one object, for "llvm-bolt -pa". "B FROM TO COUNT MISPREDICTED"
- * is a branch taken, and "F FROM TO COUNT" a way through code without one. The trace does not say
+ * is a branch taken, and "F FROM TO COUNT" a fall-through without one. The trace does not say
  * what was mispredicted. The format has no place for a warning.
  */
 #include <inttypes.h>
-#include "export/report.h"
+#include "export/format.h"
 
-static int compare_places(const void *left, const void *right)
+static int compare_addresses(const void *left, const void *right)
 {
-	const struct run *a = left, *b = right;
+	const struct profile_block *a = left, *b = right;
 
 	return ascending(a->address, b->address);
 }
 
-/* How often the code at @address began a run. */
-static u64 count_at(const struct run *first, const struct run *end, u64 address)
+/* How often a block began at @address. */
+static u64 count_at(const struct profile_block *first, const struct profile_block *end, u64 address)
 {
-	const struct run key = { .address = address };
-	const struct run *run = bsearch(&key, first, end - first, sizeof(key), compare_places);
+	const struct profile_block key = { .address = address };
+	const struct profile_block *block = bsearch(&key, first, end - first, sizeof(key),
+						    compare_addresses);
 	u64 count = 0;
 
-	while (run && run > first && run[-1].address == address)
-		run--;
-	for (; run && run < end && run->address == address; run++)
-		count += run->count;
+	while (block && block > first && block[-1].address == address)
+		block--;
+	for (; block && block < end && block->address == address; block++)
+		count += block->count;
 	return count;
 }
 
-static void print_way(FILE *out, u64 from, u64 to, u64 count)
+static void print_fall_through(FILE *out, u64 from, u64 to, u64 count)
 {
 	if (from < to && count)
 		fprintf(out, "F %" PRIx64 " %" PRIx64 " %" PRIu64 "\n", from, to, count);
 }
 
-/* An address of 0 is outside the object. */
-static void print_branch(FILE *out, const struct run *run, const struct object *object)
+int bolt__print(FILE *out, const struct profile *profile)
 {
-	if (run->to_object && (run->object == object || run->to_object == object))
-		fprintf(out, "B %" PRIx64 " %" PRIx64 " %" PRIu64 " 0\n",
-			run->object == object ? run->address + run->last : 0,
-			run->to_object == object ? run->to : 0, run->count);
-}
+	const struct profile_block *first = NULL, *end = NULL;
 
-int bolt__print(FILE *out, const struct report *report)
-{
-	const struct run *first = NULL, *end = NULL;
-
-	vec_for_each(run, &report->runs) {
-		print_branch(out, run, report->object);
-		if (run->object == report->object) {
-			first = first ?: run;
-			end = run + 1;
+	vec_for_each(block, &profile->blocks) {
+		/* An address of 0 is outside the object. */
+		if (block->has_target)
+			fprintf(out, "B %" PRIx64 " %" PRIx64 " %" PRIu64 " 0\n",
+				block->inside ? block->last : 0,
+				block->target_inside ? block->target : 0, block->count);
+		if (block->inside) {
+			first = first ?: block;
+			end = block + 1;
 		}
 	}
-	for (const struct run *run = first; run < end; run++) {
-		u64 last = run->address + run->last, next = run->address + run->size;
-		bool stays = !run->symbol || next < run->symbol->end;
-
-		print_way(out, run->address, run->taken || !stays ? last : next, run->count);
-		/* To BOLT, a call that returns is no branch. */
-		if (stays && (insn_is_call(run->kind) || run->kind == INSN_SYSCALL))
-			print_way(out, last, next, MIN(run->count, count_at(first, end, next)));
+	for (const struct profile_block *block = first; block < end; block++) {
+		print_fall_through(out, block->address,
+				   block->taken || block->ends_function ? block->last : block->end,
+				   block->count);
+		/* BOLT treats a call that returns as a fall-through. */
+		if (block->is_call && !block->ends_function)
+			print_fall_through(out, block->last, block->end,
+					   MIN(block->count, count_at(first, end, block->end)));
 	}
 	return 0;
 }

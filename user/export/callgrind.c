@@ -2,14 +2,14 @@
 /* Callgrind's format, for callgrind_annotate and KCachegrind: instructions by line, and calls. */
 #include <inttypes.h>
 #include <string.h>
-#include "export/escape.h"
-#include "export/report.h"
+#include "util/escape.h"
+#include "export/format.h"
 
 #define NO_FILE "???"
 
 struct printer {
 	FILE *out;
-	const struct report *report;
+	const struct profile *profile;
 	const char *file; /* that line numbers are in */
 	bool *named; /* whether each function's number has been given its name */
 	char **labels;
@@ -26,7 +26,7 @@ static void print_path(FILE *out, const char *field, const char *path)
 /* @fields names the fields for its object, its file and itself. */
 static void print_function(struct printer *printer, const char *const fields[3], u32 index)
 {
-	const struct function *function = &printer->report->functions.items[index];
+	const struct function *function = &printer->profile->functions.items[index];
 
 	print_path(printer->out, fields[0], function__object(function));
 	print_path(printer->out, fields[1], function->file);
@@ -44,10 +44,10 @@ static void change_file(struct printer *printer, const char *file)
 	printer->file = file;
 }
 
-static void print_call(struct printer *printer, const struct report_call *call)
+static void print_call(struct printer *printer, const struct profile_call *call)
 {
 	static const char *const fields[] = { "cob", "cfi", "cfn" };
-	const struct function *callee = &printer->report->functions.items[call->callee];
+	const struct function *callee = &printer->profile->functions.items[call->callee];
 
 	if (!callee->object || (!call->calls && !call->total.instructions))
 		return;
@@ -61,44 +61,44 @@ static void print_call(struct printer *printer, const struct report_call *call)
 static void print_functions(struct printer *printer)
 {
 	static const char *const fields[] = { "ob", "fl", "fn" };
-	const struct report *report = printer->report;
+	const struct profile *profile = printer->profile;
 	size_t line = 0, call = 0;
 
-	for (u32 i = 0; i < report->functions.len; i++) {
-		bool is_code = report->functions.items[i].object;
+	for (u32 i = 0; i < profile->functions.len; i++) {
+		bool is_code = profile->functions.items[i].object;
 
 		if (is_code) {
 			fputc('\n', printer->out);
 			print_function(printer, fields, i);
-			printer->file = report->functions.items[i].file;
+			printer->file = profile->functions.items[i].file;
 		}
-		for (; line < report->lines.len && report->lines.items[line].function == i;
+		for (; line < profile->lines.len && profile->lines.items[line].function == i;
 		     line++) {
-			change_file(printer, report->lines.items[line].file);
-			fprintf(printer->out, "%u %" PRIu64 "\n", report->lines.items[line].line,
-				report->lines.items[line].self.instructions);
+			change_file(printer, profile->lines.items[line].file);
+			fprintf(printer->out, "%u %" PRIu64 "\n", profile->lines.items[line].line,
+				profile->lines.items[line].self.instructions);
 		}
-		for (; call < report->calls.len && report->calls.items[call].caller == i; call++)
+		for (; call < profile->calls.len && profile->calls.items[call].caller == i; call++)
 			if (is_code)
-				print_call(printer, &report->calls.items[call]);
+				print_call(printer, &profile->calls.items[call]);
 	}
 }
 
-int callgrind__print(FILE *out, const struct report *report)
+int callgrind__print(FILE *out, const struct profile *profile)
 {
 	struct printer printer = {
 		.out = out,
-		.report = report,
-		.named = calloc(report->functions.len + 1, sizeof(bool)),
-		.labels = text__labels(report),
+		.profile = profile,
+		.named = calloc(profile->functions.len + 1, sizeof(bool)),
+		.labels = text__labels(profile),
 	};
 	int err = printer.named && printer.labels ? 0 : -ENOMEM;
 
 	if (!err) {
 		fputs("# callgrind format\nversion: 1\ncreator: rtit\n", out);
-		text__warnings(out, "desc: Warning: ", report);
+		text__warnings(out, "desc: Warning: ", profile);
 		fprintf(out, "positions: line\nevents: Ir\nsummary: %" PRIu64 "\n",
-			report->totals.instructions);
+			profile->totals.instructions);
 		print_functions(&printer);
 	}
 	text__free_labels(printer.labels);

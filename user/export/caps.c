@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include "export/caps.h"
-#include "export/escape.h"
+#include "util/escape.h"
 
 #define NAME_WIDTH 22
 

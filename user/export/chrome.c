@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Chrome's JSON trace format, whose times are microseconds. */
 #include <inttypes.h>
-#include "export/escape.h"
+#include "util/escape.h"
 #include "export/timeline.h"
-#include "export/writer.h"
+#include "export/text_buffer.h"
 #include "util/map.h"
 
 /* Above any that Linux gives: for the tracks of idle and unknown threads. */
@@ -14,7 +14,7 @@ struct chrome {
 	struct map names; /* quoted, by the function */
 	bool has_events;
 	int err;
-	struct writer writer;
+	struct text_buffer buffer;
 };
 
 static struct chrome *chrome_of(struct slice_writer *writer)
@@ -38,7 +38,7 @@ static char *quote(struct chrome *chrome, char *text)
 static void put_head(struct chrome *chrome, char phase, const struct track *track, u64 time)
 {
 	bool known = track && track->tid > 0;
-	char *at = writer__reserve(&chrome->writer);
+	char *at = text_buffer__reserve(&chrome->buffer);
 
 	at = stpcpy(at, chrome->has_events ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
 	*at++ = phase;
@@ -47,16 +47,16 @@ static void put_head(struct chrome *chrome, char phase, const struct track *trac
 	at = stpcpy(at, ",\"tid\":");
 	at = put_decimal(at, known ? (u32)track->tid : SPARE_TIDS + (track ? track->id : 0), 0, 0);
 	at = put_decimal(stpcpy(at, ",\"ts\":"), time / 1000, 0, 0);
-	writer__commit(&chrome->writer, put_decimal(stpcpy(at, "."), time % 1000, 3, '0'));
+	text_buffer__commit(&chrome->buffer, put_decimal(stpcpy(at, "."), time % 1000, 3, '0'));
 	chrome->has_events = true;
 }
 
 static void put_tail(struct chrome *chrome, const char *before, const char *quoted,
 		     const char *after)
 {
-	writer__puts(&chrome->writer, before);
-	writer__puts(&chrome->writer, quoted ?: "null");
-	writer__puts(&chrome->writer, after);
+	text_buffer__puts(&chrome->buffer, before);
+	text_buffer__puts(&chrome->buffer, quoted ?: "null");
+	text_buffer__puts(&chrome->buffer, after);
 }
 
 static void put_track(struct slice_writer *writer, const struct track *track)
@@ -99,7 +99,7 @@ static void put_event(struct slice_writer *writer, const struct slice_event *eve
 	if (event->kind == SLICE_BEGIN)
 		put_tail(chrome, ",\"name\":", name_of(chrome, event->function), "}");
 	else if (event->kind == SLICE_END)
-		writer__puts(&chrome->writer, "}");
+		text_buffer__puts(&chrome->buffer, "}");
 	else
 		put_tail(chrome, ",\"s\":\"t\",\"name\":\"", slice_event__name(event).text, "\"}");
 }
@@ -122,8 +122,8 @@ static struct slice_writer *chrome_open(FILE *out)
 	if (!chrome)
 		return NULL;
 	chrome->slices = (struct slice_writer){ put_track, put_event };
-	chrome->writer.out = out;
-	writer__puts(&chrome->writer, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
+	chrome->buffer.out = out;
+	text_buffer__puts(&chrome->buffer, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
 	return &chrome->slices;
 }
 
@@ -132,9 +132,9 @@ static int chrome_close(struct slice_writer *writer, const struct timeline_total
 	struct chrome *chrome = chrome_of(writer);
 	int err = chrome->err;
 
-	writer__printf(&chrome->writer, "\n],\"exact\":%s,\"instructions\":%" PRIu64 "}\n",
-		       totals->exact ? "true" : "false", totals->instructions);
-	writer__flush(&chrome->writer);
+	text_buffer__printf(&chrome->buffer, "\n],\"exact\":%s,\"instructions\":%" PRIu64 "}\n",
+			    totals->exact ? "true" : "false", totals->instructions);
+	text_buffer__flush(&chrome->buffer);
 	map__free(&chrome->names, free);
 	free(chrome);
 	return err;

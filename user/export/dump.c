@@ -2,8 +2,7 @@
 #include <stdlib.h>
 #include "analysis/packets.h"
 #include "export/dump.h"
-#include "export/writer.h"
-#include "source/open.h"
+#include "export/text_buffer.h"
 
 #define BYTES_WIDTH (3 * PACKET_MAX_SIZE + 2)
 
@@ -13,12 +12,12 @@ struct dump {
 	bool lost;
 	u64 pad_offset;
 	unsigned int pads; /* a run of them is one line */
-	struct writer writer;
+	struct text_buffer buffer;
 };
 
 static char *start_line(struct dump *dump, u64 offset, const u8 *bytes, size_t size)
 {
-	char *at = put_hex(stpcpy(writer__reserve(&dump->writer), ".  "), offset, 8, '0');
+	char *at = put_hex(stpcpy(text_buffer__reserve(&dump->buffer), ".  "), offset, 8, '0');
 
 	*at++ = ':';
 	memset(at, ' ', BYTES_WIDTH);
@@ -34,9 +33,9 @@ static void print_pads(struct dump *dump)
 	static const u8 pads[PACKET_MAX_SIZE];
 
 	if (dump->pads)
-		writer__commit(&dump->writer,
-			       stpcpy(start_line(dump, dump->pad_offset, pads, dump->pads),
-				      "PAD\n"));
+		text_buffer__commit(&dump->buffer,
+				    stpcpy(start_line(dump, dump->pad_offset, pads, dump->pads),
+					   "PAD\n"));
 	dump->pads = 0;
 }
 
@@ -46,12 +45,12 @@ static void select_stream(struct dump *dump, const struct span *span)
 		return;
 	print_pads(dump);
 	dump->stream = span->stream;
-	writer__printf(&dump->writer, "# stream %u", span->stream);
+	text_buffer__printf(&dump->buffer, "# stream %u", span->stream);
 	if (span->cpu >= 0)
-		writer__printf(&dump->writer, ", CPU %d", span->cpu);
+		text_buffer__printf(&dump->buffer, ", CPU %d", span->cpu);
 	if (span->tid >= 0)
-		writer__printf(&dump->writer, ", thread %d", span->tid);
-	writer__puts(&dump->writer, "\n");
+		text_buffer__printf(&dump->buffer, ", thread %d", span->tid);
+	text_buffer__puts(&dump->buffer, "\n");
 }
 
 static void print_packet(struct packets_reader *reader, const struct span *span, u64 offset,
@@ -71,7 +70,7 @@ static void print_packet(struct packets_reader *reader, const struct span *span,
 	end = start_line(dump, offset, bytes, packet->size);
 	end += packet__describe(packet, end);
 	*end++ = '\n';
-	writer__commit(&dump->writer, end);
+	text_buffer__commit(&dump->buffer, end);
 }
 
 static void print_note(struct packets_reader *reader, const struct span *span,
@@ -86,15 +85,15 @@ static void print_note(struct packets_reader *reader, const struct span *span,
 	struct dump *dump = container_of(reader, struct dump, reader);
 
 	if (note == NOTE_END_OF_ROUND) {
-		writer__flush(&dump->writer);
-		reader->done = fflush(dump->writer.out) || ferror(dump->writer.out);
+		text_buffer__flush(&dump->buffer);
+		reader->done = fflush(dump->buffer.out) || ferror(dump->buffer.out);
 		return;
 	}
 	dump->lost |= note != NOTE_NEW_PIECE;
 	if (span)
 		select_stream(dump, span);
 	print_pads(dump);
-	writer__puts(&dump->writer, notes[note]);
+	text_buffer__puts(&dump->buffer, notes[note]);
 }
 
 int dump__print(FILE *out, struct source *source, bool *exact, struct rtit_error *error)
@@ -106,12 +105,13 @@ int dump__print(FILE *out, struct source *source, bool *exact, struct rtit_error
 		return error__no_memory(error);
 	dump->reader = (struct packets_reader){ .packet = print_packet, .note = print_note };
 	dump->stream = -1;
-	dump->writer.out = out;
+	dump->buffer.out = out;
 	err = packets__read(source, &dump->reader, error);
 	print_pads(dump);
 	if (source__incomplete(source))
-		writer__puts(&dump->writer, "# partial result: not all of the trace was read\n");
-	writer__flush(&dump->writer);
+		text_buffer__puts(&dump->buffer,
+				  "# partial result: not all of the trace was read\n");
+	text_buffer__flush(&dump->buffer);
 	*exact = !dump->lost && !source__incomplete(source) &&
 		 source_status__is_exact(source__status(source));
 	free(dump);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 #include <signal.h>
-#include "export/escape.h"
+#include "util/escape.h"
 #include "export/incident.h"
-#include "export/report.h"
+#include "export/format.h"
 
 /* What is left out of a tree: calls with less than this share of the time, or deeper than this. */
 #define LEAST_SHARE 0.01
@@ -13,7 +13,7 @@
 #define INNER_FRAMES 48
 #define OUTER_FRAMES 16
 
-#define SPOT_WIDTH 36
+#define LOCATION_WIDTH 36
 
 static const char *signal_cause(const struct trigger_mark *mark)
 {
@@ -87,39 +87,41 @@ static void print_heading(FILE *out, const struct incident *incident)
 			text__duration(mark->late).text);
 }
 
-static void print_line(FILE *out, const struct spot *spot)
+static void print_line(FILE *out, const struct code_location *location)
 {
 	struct source_line line;
 
-	if (!spot->object) {
+	if (!location->object) {
 		fputs("(not mapped)", out);
-	} else if (object__line(spot->object, spot->address, &line)) {
+	} else if (object__line(location->object, location->address, &line)) {
 		escape__print(out, line.file, 0);
 		fprintf(out, ":%u", line.line);
 	} else {
-		escape__print(out, object__name(spot->object), 0);
+		escape__print(out, object__name(location->object), 0);
 	}
 }
 
-static void print_spot(FILE *out, const struct spot *spot, int width)
+static void print_location(FILE *out, const struct code_location *location, int width)
 {
 	char *name = NULL;
 	int size;
 
-	if (spot->symbol && spot->address >= spot->symbol->start)
+	if (location->symbol && location->address >= location->symbol->start)
 		size = asprintf(&name, "%s+0x%" PRIx64,
-				object__symbol_name(spot->object, spot->symbol),
-				spot->address - spot->symbol->start);
-	else if (spot->symbol)
-		size = asprintf(&name, "%s", object__symbol_name(spot->object, spot->symbol));
+				object__symbol_name(location->object, location->symbol),
+				location->address - location->symbol->start);
+	else if (location->symbol)
+		size = asprintf(&name, "%s",
+				object__symbol_name(location->object, location->symbol));
 	else
-		size = asprintf(&name, "0x%" PRIx64, spot->object ? spot->address : spot->ip);
+		size = asprintf(&name, "0x%" PRIx64,
+				location->object ? location->address : location->ip);
 	if (size >= 0) {
 		escape__print(out, name, -width);
 		free(name);
 	}
 	fputs(width ? "  " : " ", out);
-	print_line(out, spot);
+	print_line(out, location);
 }
 
 static void print_chain(FILE *out, const struct call_chain *chain)
@@ -130,7 +132,7 @@ static void print_chain(FILE *out, const struct call_chain *chain)
 			i = chain->len - OUTER_FRAMES;
 		}
 		fprintf(out, "  #%-3zu ", i);
-		print_spot(out, &chain->items[i], SPOT_WIDTH);
+		print_location(out, &chain->items[i], LOCATION_WIDTH);
 		fputc('\n', out);
 	}
 }
@@ -148,7 +150,7 @@ static void print_stray(FILE *out, const struct stray_return *stray)
 	else
 		fputs("\nThe last return", out);
 	fputs(" went to ", out);
-	print_spot(out, &stray->to, 0);
+	print_location(out, &stray->to, 0);
 	fputs(" and not to its caller:\nits address on the stack was overwritten, or the stack was switched.\n",
 	      out);
 }
@@ -175,77 +177,93 @@ static void print_crash(FILE *out, const struct incident *incident)
 		const struct last_branch *branch = &incident->branches[i];
 
 		fprintf(out, "  %-6s ", branch_name(branch->kind));
-		print_spot(out, &branch->from, 0);
+		print_location(out, &branch->from, 0);
 		fputs(" -> ", out);
-		print_spot(out, &branch->to, 0);
+		print_location(out, &branch->to, 0);
 		if (branch->times > 1)
 			fprintf(out, "  (%" PRIu64 " times)", branch->times);
 		fputc('\n', out);
 	}
 }
 
-static void print_row(FILE *out, const struct slow_node *node, u64 whole, int level)
+static void print_row(FILE *out, const struct call_node *node, const char *name, u64 whole,
+		      int level)
 {
 	fprintf(out, "%9s %5.1f%% %9s %9" PRIu64 " %13" PRIu64 "  %*s",
-		text__duration(node->time).text, 100.0 * node->time / MAX(whole, 1),
-		text__duration(node->self_time).text, node->calls, node->instructions, 2 * level,
-		"");
-	escape__print(out, node->name, 0);
+		text__duration(node->total.time).text, 100.0 * node->total.time / MAX(whole, 1),
+		text__duration(node->self.time).text, node->calls, node->total.instructions,
+		2 * level, "");
+	escape__print(out, name, 0);
 	fputc('\n', out);
 }
 
-/* @node and its later siblings, as one row. */
-static void print_rest(FILE *out, const struct slow_node *node, u64 whole, int level)
+/* The most time first. */
+static bool comes_before(const struct call_node *a, const struct call_node *b)
 {
-	struct slow_node sum = {};
-	char name[64];
-	size_t count = 0;
-
-	if (node && !node->sibling && !node->child) {
-		print_row(out, node, whole, level);
-		return;
-	}
-	for (; node; node = node->sibling, count++) {
-		sum.time += node->time;
-		sum.self_time += node->self_time;
-		sum.calls += node->calls;
-		sum.instructions += node->instructions;
-	}
-	snprintf(name, sizeof(name), "... %zu more", count);
-	sum.name = name;
-	if (count)
-		print_row(out, &sum, whole, level);
+	if (a->total.time != b->total.time)
+		return a->total.time > b->total.time;
+	if (a->total.instructions != b->total.instructions)
+		return a->total.instructions > b->total.instructions;
+	return a < b;
 }
 
-static void print_tree(FILE *out, const struct slow_node *root)
+/* Find the child of @parent that comes next after @last, and add up all from there on. */
+static const struct call_node *next_child(const struct profile *profile,
+					  const struct call_node *parent,
+					  const struct call_node *last, struct call_node *rest,
+					  size_t *count)
 {
-	const struct slow_node *parent = root, *node = root->child;
-	int level = 1;
+	const struct call_node *nodes = profile->nodes.items, *next = NULL;
 
-	fprintf(out, "\n%9s %6s %9s %9s %13s  %s\n", "time", "share", "self", "calls",
-		"instructions", "function");
-	print_row(out, root, root->time, 0);
-	while (level) {
-		if (node && level < MOST_LEVELS && node->time > LEAST_SHARE * root->time) {
-			print_row(out, node, root->time, level++);
-			parent = node;
-			node = node->child;
+	*rest = (struct call_node){};
+	*count = 0;
+	for (const struct call_node *it = parent + 1; it < nodes + parent->end;
+	     it = nodes + it->end) {
+		if (last && !comes_before(last, it))
 			continue;
-		}
-		print_rest(out, node, root->time, level--);
-		node = parent->sibling;
-		parent = parent->parent;
+		if (!next || comes_before(it, next))
+			next = it;
+		rest->calls += it->calls;
+		cost__add(&rest->self, it->self);
+		cost__add(&rest->total, it->total);
+		++*count;
 	}
+	return next;
+}
+
+/* Each child that is shown has over 1% of the time, so few searches are needed. */
+static void print_subtree(FILE *out, const struct profile *profile, const struct call_node *node,
+			  u64 whole, int level)
+{
+	const struct call_node *child = NULL;
+	struct call_node rest;
+	char name[64];
+	size_t count;
+
+	print_row(out, node, profile__node_name(profile, node), whole, level++);
+	while ((child = next_child(profile, node, child, &rest, &count))) {
+		bool only_leaf = count == 1 && child + 1 == profile->nodes.items + child->end;
+
+		if (!only_leaf &&
+		    (level >= MOST_LEVELS || child->total.time <= LEAST_SHARE * whole))
+			break;
+		print_subtree(out, profile, child, whole, level);
+	}
+	snprintf(name, sizeof(name), "... %zu more", count);
+	if (count)
+		print_row(out, &rest, name, whole, level);
 }
 
 static void print_slow_call(FILE *out, const struct incident *incident)
 {
 	const struct slow_call *call = &incident->call;
+	const struct call_node *root = call->profile.nodes.len ? &call->profile.nodes.items[1] :
+								 NULL;
 
 	if (!call->whole)
 		fprintf(out,
 			"The snapshot has only %s of this call, and may lack some callers; raise -m.\n",
-			text__duration(call->root ? call->root->time : 0).text);
+			text__duration(root ? root->total.time : 0).text);
 	if (call->culprit) {
 		fprintf(out, "\nThe largest part, %s, was in ",
 			text__duration(call->culprit_time).text);
@@ -255,8 +273,12 @@ static void print_slow_call(FILE *out, const struct incident *incident)
 				text__duration(call->culprit_untraced).text);
 		fputs(".\n", out);
 	}
-	if (call->root)
-		print_tree(out, call->root);
+	if (root) {
+		fprintf(out, "\n%9s %6s %9s %9s %13s  %s\n", "time", "share", "self", "calls",
+			"instructions", "function");
+		print_subtree(out, &call->profile, root, root->total.time, 0);
+	}
+	text__warnings(out, "warning: ", &call->profile);
 	print_stack(out, &incident->chain);
 }
 

@@ -2,8 +2,8 @@
 /* An lcov tracefile, for genhtml and for services that show coverage. */
 #include <inttypes.h>
 #include <string.h>
-#include "export/escape.h"
-#include "export/report.h"
+#include "util/escape.h"
+#include "export/format.h"
 
 /* A comma would end the name. */
 static int print_name(FILE *out, const char *name)
@@ -65,13 +65,13 @@ static int print_section(FILE *out, const struct covered *first, const struct co
 	return 0;
 }
 
-int lcov__print(FILE *out, const struct report *report)
+int lcov__print(FILE *out, const struct profile *profile)
 {
-	const struct covered *first = report->coverage.items, *end = first + report->coverage.len;
+	const struct covered *first = profile->coverage.items, *end = first + profile->coverage.len;
 	const char *file = NULL;
 	int err = 0;
 
-	text__warnings(out, "# warning: ", report);
+	text__warnings(out, "# warning: ", profile);
 	for (const struct covered *next = first; first < end && !err; first = next) {
 		while (next < end && next->kind == first->kind && !strcmp(next->file, first->file))
 			next++;

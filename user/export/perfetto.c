@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Perfetto's trace: a Trace message for each packet, since messages in a row merge into one. */
-#include "export/escape.h"
+#include "util/escape.h"
 #include "export/perfetto.pb-c.h"
 #include "export/timeline.h"
-#include "export/writer.h"
+#include "export/text_buffer.h"
 #include "util/map.h"
 
 #define SEQ_INCREMENTAL_STATE_CLEARED 1
@@ -15,11 +15,11 @@
 
 struct perfetto {
 	struct slice_writer slices;
-	ProtobufCBuffer buffer;
+	ProtobufCBuffer appender;
 	struct map names; /* the number of each function's name, by the function */
 	bool has_notes;
 	int err;
-	struct writer writer;
+	struct text_buffer buffer;
 };
 
 static struct perfetto *perfetto_of(struct slice_writer *writer)
@@ -29,8 +29,8 @@ static struct perfetto *perfetto_of(struct slice_writer *writer)
 
 static void append(ProtobufCBuffer *buffer, size_t size, const u8 *bytes)
 {
-	writer__write(&container_of(buffer, struct perfetto, buffer)->writer, (const char *)bytes,
-		      size);
+	text_buffer__write(&container_of(buffer, struct perfetto, appender)->buffer,
+			   (const char *)bytes, size);
 }
 
 static void put(struct perfetto *perfetto, Perfetto__TracePacket *packet)
@@ -40,7 +40,7 @@ static void put(struct perfetto *perfetto, Perfetto__TracePacket *packet)
 	packet->trusted_packet_sequence_id = 1;
 	trace.n_packet = 1;
 	trace.packet = &packet;
-	perfetto__trace__pack_to_buffer(&trace, &perfetto->buffer);
+	perfetto__trace__pack_to_buffer(&trace, &perfetto->appender);
 }
 
 static void put_descriptor(struct perfetto *perfetto, Perfetto__TrackDescriptor *descriptor)
@@ -202,8 +202,8 @@ static struct slice_writer *perfetto_open(FILE *out)
 	if (!perfetto)
 		return NULL;
 	perfetto->slices = (struct slice_writer){ put_track, put_event };
-	perfetto->buffer.append = append;
-	perfetto->writer.out = out;
+	perfetto->appender.append = append;
+	perfetto->buffer.out = out;
 	first.has_sequence_flags = true;
 	first.sequence_flags = SEQ_INCREMENTAL_STATE_CLEARED;
 	put(perfetto, &first);
@@ -216,7 +216,7 @@ static int perfetto_close(struct slice_writer *writer,
 	struct perfetto *perfetto = perfetto_of(writer);
 	int err = perfetto->err;
 
-	writer__flush(&perfetto->writer);
+	text_buffer__flush(&perfetto->buffer);
 	map__free(&perfetto->names, NULL);
 	free(perfetto);
 	return err;

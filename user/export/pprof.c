@@ -6,9 +6,9 @@
 #define ZLIB_CONST
 #include <string.h>
 #include <zlib.h>
-#include "export/escape.h"
+#include "util/escape.h"
 #include "export/pprof.pb-c.h"
-#include "export/report.h"
+#include "export/format.h"
 #include "util/map.h"
 
 #define GZIP_WINDOW  (MAX_WBITS + 16)
@@ -16,7 +16,7 @@
 
 struct encoder {
 	FILE *out;
-	const struct report *report;
+	const struct profile *profile;
 	z_stream stream;
 	u8 *packed;
 	size_t room;
@@ -88,8 +88,8 @@ static s64 put_type(struct encoder *encoder, const char *name, const char *unit)
 
 static void put_head(struct encoder *encoder)
 {
-	const struct report *report = encoder->report;
-	char *warnings = text__warnings_string(report), *rest = warnings, *line;
+	const struct profile *profile = encoder->profile;
+	char *warnings = text__warnings_string(profile), *rest = warnings, *line;
 	Pprof__Profile head = PPROF__PROFILE__INIT;
 	s64 instructions, time;
 
@@ -98,9 +98,9 @@ static void put_head(struct encoder *encoder)
 	instructions = put_type(encoder, "instructions", "count");
 	time = put_type(encoder, "time", "nanoseconds");
 	head.has_default_sample_type = true;
-	head.default_sample_type = report->options.by_time ? time : instructions;
+	head.default_sample_type = profile__has(profile, PROFILE_BY_TIME) ? time : instructions;
 	head.has_duration_nanos = true;
-	head.duration_nanos = report->totals.status.duty.elapsed ?: report->ended - report->began;
+	head.duration_nanos = profile->totals.elapsed_time ?: profile->ended - profile->began;
 	put(encoder, &head);
 
 	while ((line = strsep(&rest, "\n")) && *line) {
@@ -120,7 +120,7 @@ static u64 put_mapping(struct encoder *encoder, struct map *firsts, struct funct
 	const struct function *first = map__get(firsts, (uintptr_t)function->object);
 	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
 
-	mapping.id = (first ?: function) - encoder->report->functions.items + 1;
+	mapping.id = (first ?: function) - encoder->profile->functions.items + 1;
 	if (first)
 		return mapping.id;
 	encoder->err = encoder->err ?: map__put(firsts, (uintptr_t)function->object, function);
@@ -133,11 +133,11 @@ static u64 put_mapping(struct encoder *encoder, struct map *firsts, struct funct
 /* Each function has one location, with the same ID. */
 static void put_functions(struct encoder *encoder, char **labels)
 {
-	const struct report *report = encoder->report;
+	const struct profile *profile = encoder->profile;
 	struct map firsts = {};
 
-	for (size_t i = 0; i < report->functions.len; i++) {
-		struct function *function = &report->functions.items[i];
+	for (size_t i = 0; i < profile->functions.len; i++) {
+		struct function *function = &profile->functions.items[i];
 		Pprof__Location location = PPROF__LOCATION__INIT;
 		Pprof__Function record = PPROF__FUNCTION__INIT;
 		Pprof__Line line = PPROF__LINE__INIT;
@@ -145,8 +145,8 @@ static void put_functions(struct encoder *encoder, char **labels)
 		record.id = i + 1;
 		record.name = put_string(encoder, labels[i]);
 		/* pprof cuts angle brackets out of a name that equals its system name. */
-		if (function->symbol && strcmp(function->symbol->name, function->name))
-			record.system_name = put_string(encoder, function->symbol->name);
+		if (function->symbol && strcmp(function->symbol, function->name))
+			record.system_name = put_string(encoder, function->symbol);
 		PUT_ONE(encoder, function, &record);
 		line.function_id = record.id;
 		location.id = record.id;
@@ -158,9 +158,9 @@ static void put_functions(struct encoder *encoder, char **labels)
 }
 
 /* From the windows that were traced, estimate the whole time. */
-static s64 scale(const struct report *report, u64 value)
+static s64 scale(const struct profile *profile, u64 value)
 {
-	double coverage = source_status__coverage(&report->totals.status);
+	double coverage = totals__coverage(&profile->totals);
 
 	return coverage > 0 && coverage < 1 ? (s64)((double)value / coverage + 0.5) : (s64)value;
 }
@@ -170,7 +170,7 @@ static void put_samples(struct encoder *encoder, u64 *locations, u32 deepest)
 {
 	Pprof__Label name = PPROF__LABEL__INIT, tid = PPROF__LABEL__INIT,
 		     *labels[] = { &name, &tid };
-	const struct report *report = encoder->report;
+	const struct profile *profile = encoder->profile;
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 
 	name.key = put_string(encoder, "thread");
@@ -178,14 +178,15 @@ static void put_samples(struct encoder *encoder, u64 *locations, u32 deepest)
 	tid.key = put_string(encoder, "tid");
 	tid.has_num = true;
 	sample.label = labels;
-	sample.n_label = report->options.per_thread ? 2 : 1;
-	vec_for_each(node, &report->nodes) {
-		s64 values[] = { scale(report, node->calls), scale(report, node->self.instructions),
-				 scale(report, node->self.time) };
+	sample.n_label = profile__has(profile, PROFILE_THREADS) ? 2 : 1;
+	vec_for_each(node, &profile->nodes) {
+		s64 values[] = { scale(profile, node->calls),
+				 scale(profile, node->self.instructions),
+				 scale(profile, node->self.time) };
 
 		if (!node->depth) {
-			name.str = put_string(encoder, report__name(report, node));
-			tid.num = report->threads.items[node->index].tid;
+			name.str = put_string(encoder, profile__node_name(profile, node));
+			tid.num = profile->threads.items[node->index].tid;
 			continue;
 		}
 		sample.location_id = locations + deepest - node->depth;
@@ -198,14 +199,14 @@ static void put_samples(struct encoder *encoder, u64 *locations, u32 deepest)
 	}
 }
 
-int pprof__print(FILE *out, const struct report *report)
+int pprof__print(FILE *out, const struct profile *profile)
 {
-	struct encoder encoder = { .out = out, .report = report };
-	char **labels = text__labels(report);
+	struct encoder encoder = { .out = out, .profile = profile };
+	char **labels = text__labels(profile);
 	u32 deepest = 1;
 	u64 *locations;
 
-	vec_for_each(node, &report->nodes)
+	vec_for_each(node, &profile->nodes)
 		deepest = MAX(deepest, node->depth);
 	locations = calloc(deepest, sizeof(*locations));
 	if (labels && locations &&

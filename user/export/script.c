@@ -42,8 +42,8 @@ struct script {
 	struct label labels[ITRACE_EVENT];
 	struct label usual; /* between the time and the address of a branch, or empty */
 	struct places places;
-	struct writer writer;
-	struct writer scratch;
+	struct text_buffer buffer;
+	struct text_buffer scratch;
 };
 
 static void set_up(struct script *script)
@@ -77,7 +77,7 @@ static void set_up(struct script *script)
 
 static void name_task(struct script *script, const struct task *task, s32 cpu, bool chained)
 {
-	struct writer *text = &script->scratch;
+	struct text_buffer *text = &script->scratch;
 	unsigned int fields = script->fields;
 	struct head *head = &script->head;
 
@@ -88,14 +88,14 @@ static void name_task(struct script *script, const struct task *task, s32 cpu, b
 	text->len = 0;
 	if (fields & FIELD_COMM) {
 		script__print_text(text, head->comm, chained ? 0 : COMM_SIZE);
-		writer__puts(text, " ");
+		text_buffer__puts(text, " ");
 	}
 	if ((fields & FIELD_PID) && (fields & FIELD_TID))
-		writer__printf(text, "%5d/%-5d ", task->pid, task->tid);
+		text_buffer__printf(text, "%5d/%-5d ", task->pid, task->tid);
 	else if (fields & (FIELD_PID | FIELD_TID))
-		writer__printf(text, "%5d ", fields & FIELD_PID ? task->pid : task->tid);
+		text_buffer__printf(text, "%5d ", fields & FIELD_PID ? task->pid : task->tid);
 	if ((fields & FIELD_CPU) && cpu >= 0)
-		writer__printf(text, "[%03d] ", cpu);
+		text_buffer__printf(text, "[%03d] ", cpu);
 	memcpy(head->text, text->text, text->len);
 	head->untimed_len = text->len;
 }
@@ -116,7 +116,8 @@ static void name_time(struct script *script, u64 time)
 	head->len = at - head->text;
 	at = mempcpy(at, script->usual.text, script->usual.len);
 	head->usual_len = script->usual.len && at - head->text <= USUAL_SIZE ? at - head->text : 0;
-	head->admitted = script_options__admit(script->options, &head->task, head->cpu, time);
+	head->admitted = script_options__admit(script->options, &head->task, head->cpu, time,
+					       script->reader.began);
 }
 
 static inline bool is_same_task(const struct head *head, const struct task *task, s32 cpu,
@@ -139,32 +140,32 @@ static bool start_line(struct script *script, const struct task *task, s32 cpu, 
 		name_time(script, time);
 	}
 	if (head->admitted)
-		writer__write(&script->writer, head->text, head->len);
+		text_buffer__write(&script->buffer, head->text, head->len);
 	return head->admitted;
 }
 
 static inline void print_period(struct script *script, u64 period)
 {
-	char *at = writer__reserve(&script->writer);
+	char *at = text_buffer__reserve(&script->buffer);
 
 	if (!(script->fields & FIELD_PERIOD))
 		return;
 	at = period == 1 ? stpcpy(at, "         1") : put_decimal(at, period, 10, ' ');
 	*at++ = ' ';
-	writer__commit(&script->writer, at);
+	text_buffer__commit(&script->buffer, at);
 }
 
 static void print_name(struct script *script, const char *name)
 {
 	if (!(script->fields & FIELD_EVENT))
 		return;
-	script__print_text(&script->writer, name, script->name_width);
-	writer__puts(&script->writer, ": ");
+	script__print_text(&script->buffer, name, script->name_width);
+	text_buffer__puts(&script->buffer, ": ");
 }
 
-static inline void print_place(struct script *script, const struct flow *flow, u64 ip)
+static inline void print_place(struct script *script, const struct flow_context *context, u64 ip)
 {
-	places__print(&script->places, &script->writer, flow__view(flow, ip), ip);
+	places__print(&script->places, &script->buffer, context__view(context, ip), ip);
 }
 
 static inline void print_line_of(struct script *script, const struct view *view, u64 ip)
@@ -174,35 +175,35 @@ static inline void print_line_of(struct script *script, const struct view *view,
 	if (!(script->fields & FIELD_SRCLINE))
 		return;
 	view__code(view, ip, &code);
-	place__print_line(&script->writer, &code);
+	place__print_line(&script->buffer, &code);
 }
 
 /* In a call chain, perf gives a user address as its object has it. */
-static void print_link(struct script *script, const struct flow *flow, u64 ip)
+static void print_link(struct script *script, const struct flow_context *context, u64 ip)
 {
-	struct writer *writer = &script->writer;
+	struct text_buffer *buffer = &script->buffer;
 	struct code code;
 
-	view__code(flow__view(flow, ip), ip, &code);
-	writer__commit(writer,
-		       put_hex(stpcpy(writer__reserve(writer), "\t"),
-			       code.object && !is_kernel_ip(ip) ? code.address : ip, 16, ' '));
-	place__print_names(writer, script->fields, &code);
-	print_line_of(script, flow__view(flow, ip), ip);
-	writer__puts(writer, "\n");
+	view__code(context__view(context, ip), ip, &code);
+	text_buffer__commit(buffer,
+			    put_hex(stpcpy(text_buffer__reserve(buffer), "\t"),
+				    code.object && !is_kernel_ip(ip) ? code.address : ip, 16, ' '));
+	place__print_names(buffer, script->fields, &code);
+	print_line_of(script, context__view(context, ip), ip);
+	text_buffer__puts(buffer, "\n");
 }
 
 static void print_chain(struct script *script, const struct itrace_sample *sample)
 {
 	unsigned int left = script->options->itrace.chain_size - 1;
 
-	writer__puts(&script->writer, "\n");
-	print_link(script, sample->flow, sample->ip);
+	text_buffer__puts(&script->buffer, "\n");
+	print_link(script, sample->context, sample->ip);
 	for (u32 i = sample->stack->depth; i-- && left;) {
 		const struct frame *frame = &sample->stack->frames[i];
 
 		if (frame->ret && (frame->kind == FRAME_CALL || frame->kind == FRAME_KERNEL)) {
-			print_link(script, sample->flow, frame->ret);
+			print_link(script, sample->context, frame->ret);
 			left--;
 		}
 	}
@@ -211,20 +212,20 @@ static void print_chain(struct script *script, const struct itrace_sample *sampl
 static void print_history(struct script *script, const struct itrace_sample *sample)
 {
 	const struct branch_history *history = sample->history;
-	struct writer *writer = &script->writer;
+	struct text_buffer *buffer = &script->buffer;
 
 	for (u64 i = 1; i <= MIN(history->count, history->size); i++) {
 		const struct past_branch *past =
 			&history->ring[(history->count - i) % history->size];
 
-		writer__puts(writer, script->fields & FIELD_BRSTACK ? " " : "");
-		place__print_brief(writer, script->fields, flow__view(sample->flow, past->from),
-				   past->from);
-		writer__puts(writer, "/");
-		place__print_brief(writer, script->fields, flow__view(sample->flow, past->to),
+		text_buffer__puts(buffer, script->fields & FIELD_BRSTACK ? " " : "");
+		place__print_brief(buffer, script->fields,
+				   context__view(sample->context, past->from), past->from);
+		text_buffer__puts(buffer, "/");
+		place__print_brief(buffer, script->fields, context__view(sample->context, past->to),
 				   past->to);
-		writer__printf(writer, "/-/%c/%c/0/ ", past->flags & FLAG_IN_TX ? 'X' : '-',
-			       past->flags & FLAG_ABORT ? 'A' : '-');
+		text_buffer__printf(buffer, "/-/%c/%c/0/ ", past->flags & FLAG_IN_TX ? 'X' : '-',
+				    past->flags & FLAG_ABORT ? 'A' : '-');
 	}
 }
 
@@ -232,29 +233,29 @@ static void print_history(struct script *script, const struct itrace_sample *sam
 static void print_instruction(struct script *script, const struct itrace_sample *sample)
 {
 	const struct block *block = sample->step->block;
-	enum exec_mode mode = block ? block__mode(block) : flow__mode(sample->flow);
-	struct writer *writer = &script->writer;
+	enum exec_mode mode = block ? block__mode(block) : context__mode(sample->context);
+	struct text_buffer *buffer = &script->buffer;
 	u8 bytes[INSN_MAX_SIZE];
 	struct insn insn = {};
 	char text[256];
 
 	if (sample->ip && !(sample->flags & (FLAG_ASYNC | FLAG_ABORT)))
 		insn__decode(mode, sample->ip, bytes,
-			     insn__fetch(flow__view(sample->flow, sample->ip), sample->ip, bytes,
-					 sizeof(bytes)),
+			     insn__fetch(context__view(sample->context, sample->ip), sample->ip,
+					 bytes, sizeof(bytes)),
 			     &insn);
 	if (script->fields & FIELD_INSNLEN)
-		writer__printf(writer, " ilen: %d", insn.size);
+		text_buffer__printf(buffer, " ilen: %d", insn.size);
 	if ((script->fields & FIELD_INSN) && insn.size) {
-		char *at = stpcpy(writer__reserve(writer), " insn:");
+		char *at = stpcpy(text_buffer__reserve(buffer), " insn:");
 
 		for (unsigned int i = 0; i < insn.size; i++)
 			at = put_hex(stpcpy(at, " "), bytes[i], 2, '0');
-		writer__commit(writer, at);
+		text_buffer__commit(buffer, at);
 	}
 	if ((script->fields & FIELD_DISASM) && insn.size &&
 	    insn__disassemble(mode, sample->ip, bytes, insn.size, text, sizeof(text)))
-		writer__printf(writer, "\t\t%s", text);
+		text_buffer__printf(buffer, "\t\t%s", text);
 }
 
 static inline void print_ipc(struct script *script, const struct itrace_sample *sample)
@@ -262,8 +263,8 @@ static inline void print_ipc(struct script *script, const struct itrace_sample *
 	unsigned long insns = sample->ipc_insns, cycles = sample->ipc_cycles;
 
 	if ((script->fields & FIELD_IPC) && insns && cycles)
-		writer__printf(&script->writer, " \t IPC: %lu.%02lu (%lu/%lu) ", insns / cycles,
-			       100 * insns / cycles % 100, insns, cycles);
+		text_buffer__printf(&script->buffer, " \t IPC: %lu.%02lu (%lu/%lu) ",
+				    insns / cycles, 100 * insns / cycles % 100, insns, cycles);
 }
 
 #define INSTRUCTION_FIELDS (FIELD_INSNLEN | FIELD_INSN | FIELD_DISASM)
@@ -271,31 +272,32 @@ static inline void print_ipc(struct script *script, const struct itrace_sample *
 static void print_branch(struct script *script, const struct itrace_sample *sample)
 {
 	if (script->fields & FIELD_IP) {
-		writer__puts(&script->writer, " ");
-		print_place(script, sample->flow, sample->ip);
+		text_buffer__puts(&script->buffer, " ");
+		print_place(script, sample->context, sample->ip);
 	}
 	if (script->arrow) {
-		writer__puts(&script->writer, " => ");
-		print_place(script, sample->flow, sample->to);
+		text_buffer__puts(&script->buffer, " => ");
+		print_place(script, sample->context, sample->to);
 	}
 	print_ipc(script, sample);
-	print_line_of(script, flow__view(sample->flow, sample->ip), sample->ip);
+	print_line_of(script, context__view(sample->context, sample->ip), sample->ip);
 	if (script->fields & INSTRUCTION_FIELDS)
 		print_instruction(script, sample);
 }
 
 static void print_point(struct script *script, const struct itrace_sample *sample)
 {
-	struct writer *writer = &script->writer;
+	struct text_buffer *buffer = &script->buffer;
 
 	if (script->fields & FIELD_ADDR)
-		writer__commit(writer, put_hex(writer__reserve(writer), sample->to, 16, ' '));
+		text_buffer__commit(buffer,
+				    put_hex(text_buffer__reserve(buffer), sample->to, 16, ' '));
 	if ((script->fields & FIELD_IP) && sample->stack) {
 		print_chain(script, sample);
 	} else if (script->fields & FIELD_IP) {
-		writer__puts(writer, " ");
-		print_place(script, sample->flow, sample->ip);
-		print_line_of(script, flow__view(sample->flow, sample->ip), sample->ip);
+		text_buffer__puts(buffer, " ");
+		print_place(script, sample->context, sample->ip);
+		print_line_of(script, context__view(sample->context, sample->ip), sample->ip);
 	}
 	if (sample->history && (script->fields & (FIELD_BRSTACK | FIELD_BRSTACKSYM)))
 		print_history(script, sample);
@@ -306,17 +308,17 @@ static void print_point(struct script *script, const struct itrace_sample *sampl
 
 static noinline void print_any(struct script *script, const struct itrace_sample *sample)
 {
-	const struct flow_context *context = &sample->flow->context;
+	const struct flow_context *context = sample->context;
 	const struct flow_event *event = sample->event;
 	bool synthetic = event && event->kind != EVENT_TSX;
-	struct writer *writer = &script->writer;
+	struct text_buffer *buffer = &script->buffer;
 
 	if (unlikely(!script->fields))
 		set_up(script);
 	if (event && event->kind == EVENT_ERROR) {
 		if (script_options__admit(script->options, &context->task, context->cpu,
-					  sample->time))
-			script__print_error(writer, sample);
+					  sample->time, script->reader.began))
+			script__print_error(buffer, sample);
 		return;
 	}
 	if (!start_line(script, &context->task, context->cpu, sample->time,
@@ -327,28 +329,28 @@ static noinline void print_any(struct script *script, const struct itrace_sample
 	if (event)
 		print_name(script, script__event_name(event->kind));
 	else
-		writer__write(writer, script->labels[sample->kind].text,
-			      script->labels[sample->kind].len);
+		text_buffer__write(buffer, script->labels[sample->kind].text,
+				   script->labels[sample->kind].len);
 	if (script->fields & FIELD_FLAGS)
-		script__print_flags(writer, sample->flags);
+		script__print_flags(buffer, sample->flags);
 	if (synthetic && (script->fields & FIELD_SYNTH))
-		script__print_event(writer, sample);
+		script__print_event(buffer, sample);
 	if (sample->kind == ITRACE_BRANCH)
 		print_branch(script, sample);
 	else
 		print_point(script, sample);
-	writer__puts(writer, "\n");
+	text_buffer__puts(buffer, "\n");
 }
 
 /* Nearly every branch has the start of the line before, and places that were printed before. */
 static void print_sample(struct itrace_reader *reader, const struct itrace_sample *sample)
 {
 	struct script *script = container_of(reader, struct script, reader);
-	const struct view *from_view = flow__view(sample->flow, sample->ip);
-	const struct view *to_view = flow__view(sample->flow, sample->to);
+	const struct view *from_view = context__view(sample->context, sample->ip);
+	const struct view *to_view = context__view(sample->context, sample->to);
 	const struct place *from = places__slot(&script->places, from_view, sample->ip);
 	const struct place *to = places__slot(&script->places, to_view, sample->to);
-	const struct flow_context *context = &sample->flow->context;
+	const struct flow_context *context = sample->context;
 	const struct head *head = &script->head;
 	char *at;
 
@@ -360,17 +362,18 @@ static void print_sample(struct itrace_reader *reader, const struct itrace_sampl
 		print_any(script, sample);
 		return;
 	}
-	at = put_padded(writer__reserve(&script->writer), head->text, USUAL_SIZE, head->usual_len);
+	at = put_padded(text_buffer__reserve(&script->buffer), head->text, USUAL_SIZE,
+			head->usual_len);
 	at = stpcpy(put_padded(at, from->text, sizeof(from->text), from->len), " => ");
 	at = stpcpy(put_padded(at, to->text, sizeof(to->text), to->len), "\n");
-	writer__commit(&script->writer, at);
+	text_buffer__commit(&script->buffer, at);
 }
 
 static void print_other(struct itrace_reader *reader, const struct sample *sample)
 {
 	struct script *script = container_of(reader, struct script, reader);
 	const struct machine *machine = source__machine(script->source);
-	struct writer *writer = &script->writer;
+	struct text_buffer *buffer = &script->buffer;
 	struct task task;
 	struct view view;
 
@@ -387,13 +390,13 @@ static void print_other(struct itrace_reader *reader, const struct sample *sampl
 	print_period(script, sample->period);
 	print_name(script, sample->event);
 	if (script->fields & FIELD_FLAGS)
-		script__print_flags(writer, 0);
+		script__print_flags(buffer, 0);
 	if (script->fields & FIELD_IP) {
-		writer__puts(writer, " ");
-		places__print(&script->places, writer, &view, sample->ip);
+		text_buffer__puts(buffer, " ");
+		places__print(&script->places, buffer, &view, sample->ip);
 		print_line_of(script, &view, sample->ip);
 	}
-	writer__puts(writer, "\n");
+	text_buffer__puts(buffer, "\n");
 }
 
 struct script *script__new(FILE *out, struct source *source, const struct script_options *options)
@@ -404,10 +407,10 @@ struct script *script__new(FILE *out, struct source *source, const struct script
 		free(script);
 		return NULL;
 	}
-	script->reader = (struct itrace_reader){ print_sample, print_other };
+	script->reader = (struct itrace_reader){ print_sample, print_other, 0 };
 	script->options = options;
 	script->source = source;
-	script->writer.out = out;
+	script->buffer.out = out;
 	return script;
 }
 
@@ -418,8 +421,8 @@ struct itrace_reader *script__reader(struct script *script)
 
 void script__flush(struct script *script)
 {
-	writer__flush(&script->writer);
-	fflush(script->writer.out);
+	text_buffer__flush(&script->buffer);
+	fflush(script->buffer.out);
 	/* The machine may change now, and another name take the place of this one. */
 	script->head.task.comm = NULL;
 }

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include "analysis/itrace.h"
+#include "util/time_range.h"
 
 enum script_field {
 	FIELD_COMM = 1 << 0,
@@ -30,11 +31,6 @@ enum script_field {
 	FIELD_IPC = 1 << 20,
 };
 
-struct time_range {
-	u64 from;
-	u64 to; /* included */
-};
-
 /* Empty lets every ID through. */
 struct id_list {
 	VEC(s32) ids;
@@ -49,17 +45,16 @@ struct script_options {
 	struct id_list pids;
 	struct id_list tids;
 	struct id_list cpus;
-	VEC(struct time_range) times;
+	struct time_ranges times; /* empty for all */
 };
 
-/* Each reads one option's value: "ip,sym" or "+flags,-dso"; "1,5-7"; "1.5,2 7,". */
+/* Each reads one option's value: "ip,sym" or "+flags,-dso"; "1,5-7". */
 int script_options__fields(struct script_options *options, const char *text,
 			   struct rtit_error *error);
 int id_list__parse(struct id_list *list, const char *text, struct rtit_error *error);
-int script_options__times(struct script_options *options, const char *text,
-			  struct rtit_error *error);
+/* @began is the time of the first instruction. */
 bool script_options__admit(const struct script_options *options, const struct task *task, s32 cpu,
-			   u64 time);
+			   u64 time, u64 began);
 void script_options__free(struct script_options *options);
 
 struct script;

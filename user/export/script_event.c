@@ -35,15 +35,15 @@ static const char *name_flags(unsigned int flags)
 	return NULL;
 }
 
-void script__print_flags(struct writer *writer, unsigned int flags)
+void script__print_flags(struct text_buffer *buffer, unsigned int flags)
 {
 	static const char letters[] = "bcrosyiABExghDt";
 	unsigned int edge = flags & FLAG_BEGIN ?: flags & FLAG_END;
 	const char *name = name_flags(flags), *rest = name ? NULL : name_flags(flags & ~edge);
-	char *start = writer__reserve(writer), *at = start + 2, *end = at + 21;
+	char *start = text_buffer__reserve(buffer), *at = start + 2, *end = at + 21;
 
 	memset(start, ' ', end + 1 - start);
-	writer__commit(writer, end + 1);
+	text_buffer__commit(buffer, end + 1);
 	if (!name && !rest) {
 		for (size_t i = 0; letters[i]; i++)
 			if (flags & BIT(i))
@@ -65,7 +65,7 @@ void script__print_flags(struct writer *writer, unsigned int flags)
 }
 
 /* A value whose bytes spell a short string is shown as one too. */
-static size_t print_ptw(struct writer *writer, const struct itrace_sample *sample)
+static size_t print_ptw(struct text_buffer *buffer, const struct itrace_sample *sample)
 {
 	u64 value = sample->event->payload;
 	char text[sizeof(value) + 1] = {};
@@ -77,27 +77,27 @@ static size_t print_ptw(struct writer *writer, const struct itrace_sample *sampl
 			break;
 		}
 	}
-	return writer__printf(writer, " IP: %d payload: %#" PRIx64 " %s ", sample->event->exact_ip,
-			      value, text);
+	return text_buffer__printf(buffer, " IP: %d payload: %#" PRIx64 " %s ",
+				   sample->event->exact_ip, value, text);
 }
 
-static size_t print_cbr(struct writer *writer, const struct itrace_sample *sample)
+static size_t print_cbr(struct text_buffer *buffer, const struct itrace_sample *sample)
 {
-	const struct trace_config *config = sample->flow->config;
+	const struct trace_config *config = sample->context->config;
 	unsigned int ratio = (u8)sample->event->payload, base = config->max_nonturbo_ratio;
 	/* The TSC ticks at @base times the bus clock. */
 	u64 tsc_khz = config->time.mult ?
 			      (UINT64_C(1000000) << (config->time.shift & 31)) / config->time.mult :
 			      0;
 	unsigned int bus_khz = base ? tsc_khz / base : 0;
-	size_t len = writer__printf(writer, " cbr: %2u freq: %4u MHz ", ratio,
-				    (ratio * bus_khz + 500) / 1000);
+	size_t len = text_buffer__printf(buffer, " cbr: %2u freq: %4u MHz ", ratio,
+					 (ratio * bus_khz + 500) / 1000);
 
 	return len +
-	       (base ? writer__printf(writer, "(%3u%%) ", (1000 * ratio / base + 5) / 10) : 0);
+	       (base ? text_buffer__printf(buffer, "(%3u%%) ", (1000 * ratio / base + 5) / 10) : 0);
 }
 
-static size_t print_cfe(struct writer *writer, const struct itrace_sample *sample)
+static size_t print_cfe(struct text_buffer *buffer, const struct itrace_sample *sample)
 {
 	static const char *const types[32] = {
 		[1] = "INTR",	     [2] = "IRET",	[3] = "SMI",	 [4] = "RSM",
@@ -106,59 +106,60 @@ static size_t print_cfe(struct writer *writer, const struct itrace_sample *sampl
 	};
 	static const char *const data[] = { "PFA", "VMXQ", "VMXR" };
 	const struct flow_event *cfe = sample->event, *evd = cfe;
-	size_t len = types[cfe->detail] ? writer__printf(writer, " cfe: %s", types[cfe->detail]) :
-					  writer__printf(writer, " cfe: %u", cfe->detail);
+	size_t len = types[cfe->detail] ?
+			     text_buffer__printf(buffer, " cfe: %s", types[cfe->detail]) :
+			     text_buffer__printf(buffer, " cfe: %u", cfe->detail);
 
-	len += writer__printf(writer, " IP: %d vector: %u", cfe->exact_ip, (u8)cfe->payload);
+	len += text_buffer__printf(buffer, " IP: %d vector: %u", cfe->exact_ip, (u8)cfe->payload);
 	while (evd > sample->step->events && evd[-1].kind == EVENT_EVD)
 		evd--;
 	for (; evd < cfe; evd++) {
 		len += evd->detail < ARRAY_SIZE(data) ?
-			       writer__printf(writer, " %s", data[evd->detail]) :
-			       writer__printf(writer, " EVD_%u", evd->detail);
-		len += writer__printf(writer, ": %#" PRIx64, evd->payload);
+			       text_buffer__printf(buffer, " %s", data[evd->detail]) :
+			       text_buffer__printf(buffer, " EVD_%u", evd->detail);
+		len += text_buffer__printf(buffer, ": %#" PRIx64, evd->payload);
 	}
 	return len;
 }
 
-static size_t print_details(struct writer *writer, const struct itrace_sample *sample)
+static size_t print_details(struct text_buffer *buffer, const struct itrace_sample *sample)
 {
 	u64 payload = sample->event->payload;
 	u32 low = payload;
 
 	switch (sample->event->kind) {
 	case EVENT_PTW:
-		return print_ptw(writer, sample);
+		return print_ptw(buffer, sample);
 	case EVENT_CBR:
-		return print_cbr(writer, sample);
+		return print_cbr(buffer, sample);
 	case EVENT_CFE:
-		return print_cfe(writer, sample);
+		return print_cfe(buffer, sample);
 	case EVENT_PSB:
-		return writer__printf(writer, " psb offs: %#" PRIx64, payload);
+		return text_buffer__printf(buffer, " psb offs: %#" PRIx64, payload);
 	case EVENT_IFLAG:
-		return writer__printf(writer, " IFLAG: %d->%u %s branch", !low, low,
-				      sample->step->kind == STEP_ONWARD ? "non" : "via");
+		return text_buffer__printf(buffer, " IFLAG: %d->%u %s branch", !low, low,
+					   sample->step->kind == STEP_ONWARD ? "non" : "via");
 	case EVENT_MWAIT:
-		return writer__printf(writer, " hints: %#x extensions: %#x ", low & 0xff,
-				      (u32)(payload >> 32) & 3);
+		return text_buffer__printf(buffer, " hints: %#x extensions: %#x ", low & 0xff,
+					   (u32)(payload >> 32) & 3);
 	case EVENT_PWRE:
-		return writer__printf(writer, " hw: %u cstate: %u sub-cstate: %u ", low >> 7 & 1,
-				      low >> 12 & 15, low >> 8 & 15);
+		return text_buffer__printf(buffer, " hw: %u cstate: %u sub-cstate: %u ",
+					   low >> 7 & 1, low >> 12 & 15, low >> 8 & 15);
 	case EVENT_EXSTOP:
-		return writer__printf(writer, " IP: %d ", sample->event->exact_ip);
+		return text_buffer__printf(buffer, " IP: %d ", sample->event->exact_ip);
 	default:
-		return writer__printf(writer,
-				      " deepest cstate: %u last cstate: %u wake reason: %#x ",
-				      low & 15, low >> 4 & 15, low >> 8 & 15);
+		return text_buffer__printf(buffer,
+					   " deepest cstate: %u last cstate: %u wake reason: %#x ",
+					   low & 15, low >> 4 & 15, low >> 8 & 15);
 	}
 }
 
-void script__print_event(struct writer *writer, const struct itrace_sample *sample)
+void script__print_event(struct text_buffer *buffer, const struct itrace_sample *sample)
 {
-	size_t len = print_details(writer, sample);
+	size_t len = print_details(buffer, sample);
 
 	if (len < EVENT_WIDTH)
-		writer__printf(writer, "%*s", (int)(EVENT_WIDTH - len), "");
+		text_buffer__printf(buffer, "%*s", (int)(EVENT_WIDTH - len), "");
 }
 
 const char *script__event_name(enum event_kind kind)
@@ -173,7 +174,7 @@ const char *script__event_name(enum event_kind kind)
 	return names[kind];
 }
 
-void script__print_error(struct writer *writer, const struct itrace_sample *sample)
+void script__print_error(struct text_buffer *buffer, const struct itrace_sample *sample)
 {
 	static const struct {
 		int code;
@@ -188,15 +189,15 @@ void script__print_error(struct writer *writer, const struct itrace_sample *samp
 		[FLOW_LOST_SIDEBAND] = { 8, "Lost sideband records" },
 		[FLOW_ENDLESS_LOOP] = { 10, "Never-ending loop" },
 	};
-	const struct flow_context *context = &sample->flow->context;
+	const struct flow_context *context = sample->context;
 
-	writer__puts(writer, " instruction trace error type 1 time ");
+	text_buffer__puts(buffer, " instruction trace error type 1 time ");
 	if (sample->time)
-		writer__printf(writer, "%" PRIu64 ".%09" PRIu64, sample->time / NS_PER_S,
-			       sample->time % NS_PER_S);
+		text_buffer__printf(buffer, "%" PRIu64 ".%09" PRIu64, sample->time / NS_PER_S,
+				    sample->time % NS_PER_S);
 	else
-		writer__puts(writer, "0");
-	writer__printf(writer, " cpu %d pid %d tid %d ip %#" PRIx64 " code %d: %s\n", context->cpu,
-		       context->task.pid, context->task.tid, sample->ip,
-		       errors[sample->event->detail].code, errors[sample->event->detail].text);
+		text_buffer__puts(buffer, "0");
+	text_buffer__printf(buffer, " cpu %d pid %d tid %d ip %#" PRIx64 " code %d: %s\n",
+			    context->cpu, context->task.pid, context->task.tid, sample->ip,
+			    errors[sample->event->detail].code, errors[sample->event->detail].text);
 }

@@ -4,13 +4,13 @@
 #define RTIT_EXPORT_SCRIPT_EVENT_H
 
 #include "analysis/itrace.h"
-#include "export/writer.h"
+#include "export/text_buffer.h"
 
 const char *script__event_name(enum event_kind kind);
-void script__print_flags(struct writer *writer, unsigned int flags);
+void script__print_flags(struct text_buffer *buffer, unsigned int flags);
 /* The field "synth" of an ITRACE_EVENT. */
-void script__print_event(struct writer *writer, const struct itrace_sample *sample);
+void script__print_event(struct text_buffer *buffer, const struct itrace_sample *sample);
 /* The whole line of an EVENT_ERROR. */
-void script__print_error(struct writer *writer, const struct itrace_sample *sample);
+void script__print_error(struct text_buffer *buffer, const struct itrace_sample *sample);
 
 #endif

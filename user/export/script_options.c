@@ -104,51 +104,6 @@ int id_list__parse(struct id_list *list, const char *text, struct rtit_error *er
 	return 0;
 }
 
-/* Seconds with up to nine decimals, exactly. Leaves *@time alone if there is no number. */
-static void take_time(const char **text, u64 *time)
-{
-	size_t digits = strspn(*text, "0123456789");
-	u64 unit = NS_PER_S;
-
-	if (!digits || digits > 10)
-		return;
-	*time = strtoull(*text, NULL, 10) * NS_PER_S;
-	*text += digits;
-	if (**text != '.')
-		return;
-	for ((*text)++; isdigit((unsigned char)**text) && unit > 1; (*text)++) {
-		unit /= 10;
-		*time += (**text - '0') * unit;
-	}
-}
-
-int script_options__times(struct script_options *options, const char *text,
-			  struct rtit_error *error)
-{
-	const char *at = text + strspn(text, WHITE_SPACE);
-
-	do {
-		struct time_range *range = vec_push(&options->times);
-		bool comma;
-
-		if (!range)
-			return error__no_memory(error);
-		range->to = TIME_NEVER;
-		take_time(&at, &range->from);
-		at += strspn(at, WHITE_SPACE);
-		comma = *at == ',';
-		at += comma + strspn(at + comma, WHITE_SPACE);
-		take_time(&at, &range->to);
-		if (!comma || !strchr(WHITE_SPACE, *at) || range->to < range->from)
-			return error__set(
-				error, EINVAL,
-				"'%s' is not FROM,TO in seconds, as in 641.25,641.26; either may be left out",
-				text);
-		at += strspn(at, WHITE_SPACE);
-	} while (*at);
-	return 0;
-}
-
 static bool has_id(const struct id_list *list, s32 id)
 {
 	return !list->ids.len ||
@@ -156,12 +111,14 @@ static bool has_id(const struct id_list *list, s32 id)
 }
 
 bool script_options__admit(const struct script_options *options, const struct task *task, s32 cpu,
-			   u64 time)
+			   u64 time, u64 began)
 {
 	bool in_time = !options->times.len;
 
 	vec_for_each(range, &options->times)
-		in_time |= time >= range->from && time <= range->to;
+		in_time |= (began || !range->from.relative) &&
+			   time >= time_bound__resolve(range->from, began) &&
+			   time <= time_bound__resolve(range->to, began);
 	return in_time && has_id(&options->pids, task->pid) && has_id(&options->tids, task->tid) &&
 	       has_id(&options->cpus, cpu);
 }

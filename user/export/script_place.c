@@ -1,80 +1,81 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
-#include "export/escape.h"
+#include "util/escape.h"
 #include "export/script.h"
 #include "export/script_place.h"
 #include "util/pages.h"
 
 #define UNKNOWN "[unknown]"
 
-void script__print_text(struct writer *writer, const char *text, int width)
+void script__print_text(struct text_buffer *buffer, const char *text, int width)
 {
 	char *safe = escape__terminal(text);
 
 	if (width)
-		writer__printf(writer, "%*s", width, safe ?: UNKNOWN);
+		text_buffer__printf(buffer, "%*s", width, safe ?: UNKNOWN);
 	else
-		writer__puts(writer, safe ?: UNKNOWN);
+		text_buffer__puts(buffer, safe ?: UNKNOWN);
 	free(safe);
 }
 
-static void print_symbol(struct writer *writer, const struct code *code, bool offset)
+static void print_symbol(struct text_buffer *buffer, const struct code *code, bool offset)
 {
 	const struct symbol *symbol = code->object ?
 					      object__symbol(code->object, code->address, NULL) :
 					      NULL;
 
-	script__print_text(writer, symbol ? object__symbol_name(code->object, symbol) : UNKNOWN, 0);
+	script__print_text(buffer, symbol ? object__symbol_name(code->object, symbol) : UNKNOWN, 0);
 	if (symbol && offset)
-		writer__commit(writer, put_hex(stpcpy(writer__reserve(writer), "+0x"),
-					       code->address - symbol->start, 0, 0));
+		text_buffer__commit(buffer, put_hex(stpcpy(text_buffer__reserve(buffer), "+0x"),
+						    code->address - symbol->start, 0, 0));
 }
 
-static void print_object(struct writer *writer, const struct code *code)
+static void print_object(struct text_buffer *buffer, const struct code *code)
 {
-	writer__puts(writer, "(");
-	script__print_text(writer, code->object ? object__name(code->object) : UNKNOWN, 0);
-	writer__puts(writer, ")");
+	text_buffer__puts(buffer, "(");
+	script__print_text(buffer, code->object ? object__name(code->object) : UNKNOWN, 0);
+	text_buffer__puts(buffer, ")");
 }
 
-void place__print_names(struct writer *writer, unsigned int fields, const struct code *code)
+void place__print_names(struct text_buffer *buffer, unsigned int fields, const struct code *code)
 {
 	if (fields & FIELD_SYM) {
-		writer__puts(writer, " ");
-		print_symbol(writer, code, fields & FIELD_SYMOFF);
+		text_buffer__puts(buffer, " ");
+		print_symbol(buffer, code, fields & FIELD_SYMOFF);
 	}
 	if (fields & FIELD_DSO) {
-		writer__puts(writer, " ");
-		print_object(writer, code);
+		text_buffer__puts(buffer, " ");
+		print_object(buffer, code);
 	}
 }
 
-void place__print_brief(struct writer *writer, unsigned int fields, const struct view *view, u64 ip)
+void place__print_brief(struct text_buffer *buffer, unsigned int fields, const struct view *view,
+			u64 ip)
 {
 	struct code code;
 
 	view__code(view, ip, &code);
 	if (fields & FIELD_BRSTACK)
-		writer__printf(writer, "0x%" PRIx64, ip);
+		text_buffer__printf(buffer, "0x%" PRIx64, ip);
 	else
-		print_symbol(writer, &code, true);
+		print_symbol(buffer, &code, true);
 	if (fields & FIELD_DSO)
-		print_object(writer, &code);
+		print_object(buffer, &code);
 }
 
-void place__print_line(struct writer *writer, const struct code *code)
+void place__print_line(struct text_buffer *buffer, const struct code *code)
 {
 	struct source_line line;
 
 	if (!code->object)
 		return;
-	writer__puts(writer, "\n  ");
+	text_buffer__puts(buffer, "\n  ");
 	if (object__line(code->object, code->address, &line)) {
-		script__print_text(writer, basename(line.file), 0);
-		writer__printf(writer, ":%u", line.line);
+		script__print_text(buffer, basename(line.file), 0);
+		text_buffer__printf(buffer, ":%u", line.line);
 	} else {
-		script__print_text(writer, basename(object__name(code->object)), 0);
-		writer__printf(writer, "[%" PRIx64 "]", code->address);
+		script__print_text(buffer, basename(object__name(code->object)), 0);
+		text_buffer__printf(buffer, "[%" PRIx64 "]", code->address);
 	}
 }
 
@@ -100,26 +101,26 @@ static void remember(struct place *place, const char *text, size_t len)
 	}
 }
 
-void places__print_slowly(struct places *places, struct place *place, struct writer *writer,
+void places__print_slowly(struct places *places, struct place *place, struct text_buffer *buffer,
 			  const struct view *view, u64 ip)
 {
-	char *start = writer__reserve(writer);
-	u64 flushes = writer->flushes;
+	char *start = text_buffer__reserve(buffer);
+	u64 flushes = buffer->flushes;
 	struct code code;
 
 	if (place->ip == ip && place->view == view->id && place->len) {
-		writer__write(writer, place->long_text, place->len);
+		text_buffer__write(buffer, place->long_text, place->len);
 		return;
 	}
-	writer__commit(writer, put_hex(start, ip, 16, ' '));
+	text_buffer__commit(buffer, put_hex(start, ip, 16, ' '));
 	view__code(view, ip, &code);
-	place__print_names(writer, places->fields, &code);
+	place__print_names(buffer, places->fields, &code);
 	/* It may have been flushed in part; and code may yet be mapped where there is none. */
-	if (flushes != writer->flushes || (!code.object && ip))
+	if (flushes != buffer->flushes || (!code.object && ip))
 		return;
 	place->ip = ip;
 	place->view = view->id;
-	remember(place, start, writer->text + writer->len - start);
+	remember(place, start, buffer->text + buffer->len - start);
 }
 
 bool places__init(struct places *places)

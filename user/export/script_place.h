@@ -3,7 +3,7 @@
 #ifndef RTIT_EXPORT_SCRIPT_PLACE_H
 #define RTIT_EXPORT_SCRIPT_PLACE_H
 
-#include "export/writer.h"
+#include "export/text_buffer.h"
 #include "image/machine.h"
 #include "util/map.h"
 
@@ -26,7 +26,7 @@ struct places {
 /* Returns false without memory. */
 bool places__init(struct places *places);
 void places__free(struct places *places);
-void places__print_slowly(struct places *places, struct place *place, struct writer *writer,
+void places__print_slowly(struct places *places, struct place *place, struct text_buffer *buffer,
 			  const struct view *view, u64 ip);
 
 static inline struct place *places__slot(const struct places *places, const struct view *view,
@@ -42,27 +42,27 @@ static inline bool place__is_at_hand(const struct place *place, const struct vie
 }
 
 /* "ADDRESS SYMBOL+OFFSET (OBJECT)", as far as @places->fields asks. */
-static inline void places__print(struct places *places, struct writer *writer,
+static inline void places__print(struct places *places, struct text_buffer *buffer,
 				 const struct view *view, u64 ip)
 {
 	struct place *place = places__slot(places, view, ip);
 
 	if (likely(place__is_at_hand(place, view, ip)))
-		writer__commit(writer, put_padded(writer__reserve(writer), place->text,
-						  sizeof(place->text), place->len));
+		text_buffer__commit(buffer, put_padded(text_buffer__reserve(buffer), place->text,
+						       sizeof(place->text), place->len));
 	else
-		places__print_slowly(places, place, writer, view, ip);
+		places__print_slowly(places, place, buffer, view, ip);
 }
 
 /* The same without the address, and with no cache: " SYMBOL+OFFSET (OBJECT)". */
-void place__print_names(struct writer *writer, unsigned int fields, const struct code *code);
+void place__print_names(struct text_buffer *buffer, unsigned int fields, const struct code *code);
 /* "SYMBOL+OFFSET(OBJECT)" or "0xADDRESS(OBJECT)", for a list of branches. */
-void place__print_brief(struct writer *writer, unsigned int fields, const struct view *view,
+void place__print_brief(struct text_buffer *buffer, unsigned int fields, const struct view *view,
 			u64 ip);
 /* On a line of its own, before the line's end. */
-void place__print_line(struct writer *writer, const struct code *code);
+void place__print_line(struct text_buffer *buffer, const struct code *code);
 
 /* Text from the traced program, padded as by "%*s". */
-void script__print_text(struct writer *writer, const char *text, int width);
+void script__print_text(struct text_buffer *buffer, const char *text, int width);
 
 #endif

@@ -4,7 +4,7 @@
  * picture is whole without its script. The script reads names only as text.
  */
 #include <string.h>
-#include "export/report.h"
+#include "export/format.h"
 #include "util/map.h"
 
 #define ROW_HEIGHT  17
@@ -67,7 +67,7 @@ static const char script[] =
 
 struct graph {
 	FILE *out;
-	const struct report *report;
+	const struct profile *profile;
 	char **labels;
 	struct cost whole;
 	unsigned int base; /* the y of the frame that holds all */
@@ -90,12 +90,12 @@ static void print_xml(FILE *out, const char *text)
 
 static double percent(const struct graph *graph, u64 weight)
 {
-	return 100.0 * weight / MAX(report__weight(graph->report, graph->whole), 1);
+	return 100.0 * weight / MAX(profile__weight(graph->profile, graph->whole), 1);
 }
 
 static bool is_drawn(const struct graph *graph, const struct call_node *node)
 {
-	return percent(graph, report__weight(graph->report, node->total)) >= MIN_PERCENT;
+	return percent(graph, profile__weight(graph->profile, node->total)) >= MIN_PERCENT;
 }
 
 /* Warm for user code, blue for the kernel, green if inlined, and grey for what is no code. */
@@ -120,18 +120,18 @@ static void print_colour(FILE *out, const struct function *function)
 /* @node is NULL for the frame that holds all. */
 static void print_frame(const struct graph *graph, const struct call_node *node, u64 start)
 {
-	const struct report *report = graph->report;
-	const char *label = node ? label_of(graph->labels, report, node) : "all";
+	const struct profile *profile = graph->profile;
+	const char *label = node ? label_of(graph->labels, profile, node) : "all";
 	struct cost total = node ? node->total : graph->whole;
-	double width = node ? percent(graph, report__weight(report, total)) : 100;
+	double width = node ? percent(graph, profile__weight(profile, total)) : 100;
 	FILE *out = graph->out;
 
 	fprintf(out, "<svg x=\"%.5f%%\" y=\"%u\" width=\"%.5f%%\" height=\"%u\"%s><title>",
 		percent(graph, start), graph->base - (node ? node->depth + 1 : 0) * ROW_HEIGHT,
 		width, ROW_HEIGHT, width < 1.5 ? " class=\"narrow\"" : "");
 	print_xml(out, label);
-	if (node && !node->depth && report->options.per_thread)
-		fprintf(out, " %d", report->threads.items[node->index].tid);
+	if (node && !node->depth && profile__has(profile, PROFILE_THREADS))
+		fprintf(out, " %d", profile->threads.items[node->index].tid);
 	fprintf(out, " (%.2f%%, %s instructions", width, text__number(total.instructions).text);
 	if (graph->whole.time)
 		fprintf(out, ", %s", text__duration(total.time).text);
@@ -139,7 +139,7 @@ static void print_frame(const struct graph *graph, const struct call_node *node,
 		fprintf(out, ", %s call%s", text__number(node->calls).text,
 			node->calls == 1 ? "" : "s");
 	fputs(")</title><rect width=\"100%\" height=\"16\" fill=\"", out);
-	print_colour(out, node && node->depth ? &report->functions.items[node->index] : NULL);
+	print_colour(out, node && node->depth ? &profile->functions.items[node->index] : NULL);
 	fputs("\"/><text x=\"3\" y=\"12\">", out);
 	print_xml(out, label);
 	fputs("</text></svg>\n", out);
@@ -147,14 +147,14 @@ static void print_frame(const struct graph *graph, const struct call_node *node,
 
 static void print_siblings(const struct graph *graph, u32 first, u32 end, u64 start)
 {
-	const struct call_node *nodes = graph->report->nodes.items;
+	const struct call_node *nodes = graph->profile->nodes.items;
 
 	for (u32 i = first; i < end; i = nodes[i].end) {
 		if (is_drawn(graph, &nodes[i])) {
 			print_frame(graph, &nodes[i], start);
 			print_siblings(graph, i + 1, nodes[i].end, start);
 		}
-		start += report__weight(graph->report, nodes[i].total);
+		start += profile__weight(graph->profile, nodes[i].total);
 	}
 }
 
@@ -177,7 +177,7 @@ static void print_head(const struct graph *graph, char *warnings)
 		"<text id=\"matched\" x=\"99.5%%\" y=\"44\" text-anchor=\"end\"/>\n"
 		"<text id=\"details\" x=\"8\" y=\"%u\">Click a frame to zoom. Frames below %.2f%% are left out.</text>\n",
 		graph->base + ROW_HEIGHT + FOOT_HEIGHT, style,
-		graph->report->options.by_time ? "time" : "instructions",
+		profile__has(graph->profile, PROFILE_BY_TIME) ? "time" : "instructions",
 		graph->base + 2 * ROW_HEIGHT, MIN_PERCENT);
 	for (; (line = strsep(&warnings, "\n")) && *line; y += ROW_HEIGHT) {
 		fprintf(out, "<text class=\"warning\" x=\"8\" y=\"%u\">", y);
@@ -186,18 +186,18 @@ static void print_head(const struct graph *graph, char *warnings)
 	}
 }
 
-int svg__print(FILE *out, const struct report *report)
+int svg__print(FILE *out, const struct profile *profile)
 {
-	struct graph graph = { .out = out, .report = report, .labels = text__labels(report) };
-	char *warnings = text__warnings_string(report);
+	struct graph graph = { .out = out, .profile = profile, .labels = text__labels(profile) };
+	char *warnings = text__warnings_string(profile);
 	int err = warnings && graph.labels ? 0 : -ENOMEM;
 	unsigned int rows = 0;
 
 	if (err)
 		goto out;
-	vec_for_each(thread, &report->threads)
-		cost__add(&graph.whole, report->nodes.items[thread->node].total);
-	vec_for_each(node, &report->nodes)
+	vec_for_each(thread, &profile->threads)
+		cost__add(&graph.whole, profile->nodes.items[thread->node].total);
+	vec_for_each(node, &profile->nodes)
 		if (is_drawn(&graph, node))
 			rows = MAX(rows, node->depth + 1);
 	for (const char *at = warnings; *at; at++)
@@ -207,7 +207,7 @@ int svg__print(FILE *out, const struct report *report)
 	print_head(&graph, warnings);
 	fputs("<svg id=\"frames\" x=\"0.5%\" width=\"99%\">\n", out);
 	print_frame(&graph, NULL, 0);
-	print_siblings(&graph, 0, report->nodes.len, 0);
+	print_siblings(&graph, 0, profile->nodes.len, 0);
 	fprintf(out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
 out:
 	free(warnings);

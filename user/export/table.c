@@ -2,8 +2,8 @@
 /* A profile for people: tables of functions, threads, lines and durations, and the call tree. */
 #include <inttypes.h>
 #include <string.h>
-#include "export/escape.h"
-#include "export/report.h"
+#include "util/escape.h"
+#include "export/format.h"
 
 #define NAME_WIDTH 32
 /* The call tree leaves out what is below this part of the whole, as perf report does. */
@@ -18,7 +18,7 @@ struct row {
 
 struct table {
 	FILE *out;
-	const struct report *report;
+	const struct profile *profile;
 	struct cost whole;
 	bool totals; /* it has the columns that need stacks */
 	VEC(struct row) rows;
@@ -38,9 +38,10 @@ static void add_row(struct table *table, struct row row)
 static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct row *a = left, *b = right;
-	const struct report *report = context;
-	int total = ascending(report__weight(report, b->total), report__weight(report, a->total));
-	int self = ascending(report__weight(report, b->self), report__weight(report, a->self));
+	const struct profile *profile = context;
+	int total = ascending(profile__weight(profile, b->total),
+			      profile__weight(profile, a->total));
+	int self = ascending(profile__weight(profile, b->self), profile__weight(profile, a->self));
 
 	return total ?: self ?: ascending(a->index, b->index);
 }
@@ -49,13 +50,13 @@ static void sort_rows(struct table *table, size_t first)
 {
 	if (first < table->rows.len)
 		qsort_r(table->rows.items + first, table->rows.len - first, sizeof(struct row),
-			compare_rows, (void *)table->report);
+			compare_rows, (void *)table->profile);
 }
 
 static double percent(const struct table *table, struct cost cost)
 {
-	return 100.0 * report__weight(table->report, cost) /
-	       MAX(report__weight(table->report, table->whole), 1);
+	return 100.0 * profile__weight(table->profile, cost) /
+	       MAX(profile__weight(table->profile, table->whole), 1);
 }
 
 static void print_head(const struct table *table, const char *first, const char *second)
@@ -84,7 +85,7 @@ static void print_numbers(const struct table *table, const struct row *row)
 
 static void print_function(const struct table *table, u32 index, int width)
 {
-	const struct function *function = &table->report->functions.items[index];
+	const struct function *function = &table->profile->functions.items[index];
 
 	escape__print(table->out, function->name, function->object ? -MAX(width, 1) : 0);
 	fputs(function->object ? "  " : "", table->out);
@@ -105,18 +106,15 @@ static void print_functions(struct table *table)
 
 static void print_all_functions(struct table *table)
 {
-	vec_for_each(function, &table->report->functions)
-		add_row(table,
-			(struct row){ function - table->report->functions.items,
-				      function->calls,
-				      { function->self_instructions, function->self_time },
-				      { function->total_instructions, function->total_time } });
+	vec_for_each(function, &table->profile->functions)
+		add_row(table, (struct row){ function - table->profile->functions.items,
+					     function->calls, function->self, function->total });
 	print_functions(table);
 }
 
 static void print_thread(const struct table *table, const struct call_node *root)
 {
-	const struct report_thread *thread = &table->report->threads.items[root->index];
+	const struct profile_thread *thread = &table->profile->threads.items[root->index];
 
 	escape__print(table->out, thread->comm, 0);
 	if (thread->tid >= 0)
@@ -125,14 +123,14 @@ static void print_thread(const struct table *table, const struct call_node *root
 
 static void print_thread_functions(struct table *table, u32 node)
 {
-	const struct call_node *root = &table->report->nodes.items[node];
-	struct share *shares = report__shares(table->report, node, root->end);
+	const struct call_node *root = &table->profile->nodes.items[node];
+	struct share *shares = profile__shares(table->profile, node, root->end);
 
 	fputs("\n# thread ", table->out);
 	print_thread(table, root);
 	fprintf(table->out, ": %s instructions, %s\n", text__number(root->total.instructions).text,
 		text__duration(root->total.time).text);
-	for (u32 i = 0; shares && i < table->report->functions.len; i++)
+	for (u32 i = 0; shares && i < table->profile->functions.len; i++)
 		add_row(table, (struct row){ i, shares[i].calls, shares[i].self, shares[i].total });
 	table->err = shares ? table->err : -ENOMEM;
 	print_functions(table);
@@ -142,7 +140,7 @@ static void print_thread_functions(struct table *table, u32 node)
 /* Add a row for each sibling from node @first to @end, the heaviest first. */
 static void add_siblings(struct table *table, u32 first, u32 end)
 {
-	const struct call_node *nodes = table->report->nodes.items;
+	const struct call_node *nodes = table->profile->nodes.items;
 	size_t before = table->rows.len;
 
 	for (u32 i = first; i < end; i = nodes[i].end)
@@ -152,9 +150,9 @@ static void add_siblings(struct table *table, u32 first, u32 end)
 
 static void print_threads(struct table *table)
 {
-	struct table threads = { .report = table->report };
+	struct table threads = { .profile = table->profile };
 
-	add_siblings(&threads, 0, table->report->nodes.len);
+	add_siblings(&threads, 0, table->profile->nodes.len);
 	vec_for_each(row, &threads.rows)
 		print_thread_functions(table, row->index);
 	table->err = table->err ?: threads.err;
@@ -168,7 +166,7 @@ static void print_branches(struct table *table, u32 first, u32 end)
 	add_siblings(table, first, end);
 	for (size_t i = before; i < table->rows.len; i++) {
 		struct row row = table->rows.items[i];
-		const struct call_node *node = &table->report->nodes.items[row.index];
+		const struct call_node *node = &table->profile->nodes.items[row.index];
 
 		if (percent(table, row.total) < TREE_PERCENT)
 			break;
@@ -189,20 +187,20 @@ static void print_tree(struct table *table)
 {
 	fprintf(table->out, "\n# call tree, down to %.1f%%\n", TREE_PERCENT);
 	print_head(table, "function", "object");
-	print_branches(table, 0, table->report->nodes.len);
+	print_branches(table, 0, table->profile->nodes.len);
 }
 
 static void print_lines(struct table *table)
 {
-	const struct report *report = table->report;
+	const struct profile *profile = table->profile;
 
-	vec_for_each(line, &report->lines)
-		add_row(table, (struct row){ line - report->lines.items, line->calls, line->self,
+	vec_for_each(line, &profile->lines)
+		add_row(table, (struct row){ line - profile->lines.items, line->calls, line->self,
 					     table->totals ? line->total : line->self });
 	sort_rows(table, 0);
 	print_head(table, "line", "function");
 	vec_for_each(row, &table->rows) {
-		const struct report_line *line = &report->lines.items[row->index];
+		const struct profile_line *line = &profile->lines.items[row->index];
 		char place[NAME_MAX + 16];
 
 		snprintf(place, sizeof(place), "%.*s:%u", NAME_MAX, basename(line->file ?: "??"),
@@ -217,10 +215,10 @@ static void print_lines(struct table *table)
 
 static void print_durations(struct table *table)
 {
-	const struct function *functions = table->report->functions.items;
+	const struct function *functions = table->profile->functions.items;
 
 	/* The longest first, whatever the weight. */
-	vec_for_each(function, &table->report->functions) {
+	vec_for_each(function, &table->profile->functions) {
 		u64 max = function->durations.max;
 
 		if (function->durations.count)
@@ -245,30 +243,30 @@ static void print_durations(struct table *table)
 	table->rows.len = 0;
 }
 
-int text__functions(FILE *out, const struct report *report)
+int text__functions(FILE *out, const struct profile *profile)
 {
-	const struct profile_options *options = &report->options;
-	const struct totals *totals = &report->totals;
-	struct table table = {
-		out, report, { totals->instructions, 0 }, .totals = options->stacks
-	};
+	const struct totals *totals = &profile->totals;
+	struct table table = { out,
+			       profile,
+			       { totals->instructions, 0 },
+			       .totals = profile__has(profile, PROFILE_STACKS) };
 
-	vec_for_each(thread, &report->threads)
-		table.whole.time += report->nodes.items[thread->node].total.time;
+	vec_for_each(function, &profile->functions)
+		table.whole.time += function->self.time;
 	fprintf(out, "# %s instructions, %s calls; %s errors, %s overflows, %s gaps\n",
 		text__number(totals->instructions).text, text__number(totals->calls).text,
 		text__number(totals->errors).text, text__number(totals->overflows).text,
 		text__number(totals->gaps).text);
-	text__warnings(out, "# warning: ", report);
-	if (options->durations)
+	text__warnings(out, "# warning: ", profile);
+	if (profile__has(profile, PROFILE_DURATIONS))
 		print_durations(&table);
-	if (options->lines)
+	if (profile__has(profile, PROFILE_LINES))
 		print_lines(&table);
-	if (options->tree)
+	if (profile__has(profile, PROFILE_TREE))
 		print_tree(&table);
-	else if (options->per_thread)
+	else if (profile__has(profile, PROFILE_THREADS))
 		print_threads(&table);
-	else if (!options->durations && !options->lines)
+	else if (!(profile->flags & (PROFILE_DURATIONS | PROFILE_LINES)))
 		print_all_functions(&table);
 	vec_free(&table.rows);
 	return table.err;

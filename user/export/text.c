@@ -2,9 +2,10 @@
 /* Numbers, names, warnings and totals, for people. */
 #include <inttypes.h>
 #include <string.h>
-#include "analysis/stack.h"
-#include "export/escape.h"
-#include "export/report.h"
+#include "analysis/counts.h"
+#include "callstack/stack.h"
+#include "util/escape.h"
+#include "export/format.h"
 
 struct short_text text__number(u64 value)
 {
@@ -49,15 +50,15 @@ char *text__label(const struct function *function)
 	return label;
 }
 
-char **text__labels(const struct report *report)
+char **text__labels(const struct profile *profile)
 {
-	size_t functions = report->functions.len, count = functions + report->threads.len;
+	size_t functions = profile->functions.len, count = functions + profile->threads.len;
 	char **labels = calloc(count + 1, sizeof(*labels));
 
 	for (size_t i = 0; labels && i < count; i++) {
 		labels[i] = i < functions ?
-				    text__label(&report->functions.items[i]) :
-				    escape__terminal(report->threads.items[i - functions].comm);
+				    text__label(&profile->functions.items[i]) :
+				    escape__terminal(profile->threads.items[i - functions].comm);
 		if (!labels[i]) {
 			text__free_labels(labels);
 			return NULL;
@@ -73,63 +74,74 @@ void text__free_labels(char **labels)
 	free(labels);
 }
 
-void text__status(FILE *out, const char *prefix, const struct source_status *status)
+static void print_flow_error(FILE *out, const char *prefix, const struct problem *problem)
 {
-	struct rtit_error text;
-
-	for (size_t i = 0; omissions__explain(&status->omissions, i, &text); i++) {
-		fputs(prefix, out);
-		escape__print(out, text.message, 0);
-		fputc('\n', out);
+	fprintf(out, "%s%s %s", prefix, text__number(problem->count).text,
+		problem->count == 1 ? "time" : "times");
+	if (problem->object) {
+		fputs(" in ", out);
+		escape__print(out, problem->object, 0);
 	}
-	if (status->budgeted)
-		fprintf(out,
-			"%swithin its CPU budget, the capture covers only %.3g%% of the time\n",
-			prefix, 100 * source_status__coverage(status));
-	if (status->held_time)
-		fprintf(out,
-			"%sthe target's threads were held for %s in all, so as to lose no trace\n",
-			prefix, text__duration(status->held_time).text);
+	fputs(": ", out);
+	escape__print(out, problem->message, 0);
+	fputc('\n', out);
 }
 
+/* A problem of the capture is left out: the programs print the source's warning themselves. */
 void text__problems(FILE *out, const char *prefix, const struct totals *totals)
 {
-	vec_for_each(problem, &totals->problems) {
-		fprintf(out, "%s%s %s", prefix, text__number(problem->count).text,
-			problem->count == 1 ? "time" : "times");
-		if (problem->object) {
-			fputs(" in ", out);
-			escape__print(out, object__name(problem->object), 0);
-		}
-		fputs(": ", out);
-		escape__print(out, totals__explain(totals, problem).message, 0);
-		fputc('\n', out);
-	}
+	vec_for_each(problem, &totals->problems)
+		if (problem__is_flow_error(problem))
+			print_flow_error(out, prefix, problem);
 	if (totals->skipped_bytes)
 		fprintf(out, "%s%s of %s bytes of trace were skipped, where the flow was unknown\n",
 			prefix, text__number(totals->skipped_bytes).text,
 			text__number(totals->trace_bytes).text);
-	text__status(out, prefix, &totals->status);
+	vec_for_each(problem, &totals->problems) {
+		if (strcmp(problem->kind, PROBLEM_UNTRACED_PROCESS) != 0)
+			continue;
+		fputs(prefix, out);
+		escape__print(out, problem->message, 0);
+		fputc('\n', out);
+	}
+	if (totals->budgeted)
+		fprintf(out,
+			"%swithin its CPU budget, the capture covers only %.3g%% of the time\n",
+			prefix, 100 * totals__coverage(totals));
+	if (totals->held_time)
+		fprintf(out,
+			"%sthe target's threads were held for %s in all, so as to lose no trace\n",
+			prefix, text__duration(totals->held_time).text);
 	if (totals->partial)
 		fprintf(out, "%spartial result: not all of the trace was decoded\n", prefix);
 }
 
-void text__warnings(FILE *out, const char *prefix, const struct report *report)
+void text__status(FILE *out, const char *prefix, const struct source_status *status)
 {
-	text__problems(out, prefix, &report->totals);
-	if (report->too_deep)
+	struct totals totals;
+
+	if (counts__to_totals(&(struct counts){}, status, &totals))
+		fprintf(out, "%sout of memory, so some warnings are missing\n", prefix);
+	text__problems(out, prefix, &totals);
+	totals__free(&totals);
+}
+
+void text__warnings(FILE *out, const char *prefix, const struct profile *profile)
+{
+	text__problems(out, prefix, &profile->totals);
+	if (profile->too_deep)
 		fprintf(out, "%sa stack grew past %s frames, and lost its callers there\n", prefix,
 			text__number(STACK_MAX_DEPTH).text);
-	if (report->folded)
+	if (profile->folded)
 		fprintf(out, "%sthe deepest levels of a recursion count as one in the call tree\n",
 			prefix);
-	if (report->truncated)
+	if (profile->truncated)
 		fprintf(out,
 			"%sthe call tree is full, so some callees count as [truncated], and totals and times lack their share; trace less\n",
 			prefix);
 }
 
-char *text__warnings_string(const struct report *report)
+char *text__warnings_string(const struct profile *profile)
 {
 	char *text = NULL;
 	size_t size;
@@ -137,14 +149,14 @@ char *text__warnings_string(const struct report *report)
 
 	if (!out)
 		return NULL;
-	text__warnings(out, "warning: ", report);
+	text__warnings(out, "warning: ", profile);
 	fclose(out);
 	return text;
 }
 
-int text__totals(FILE *out, const struct report *report)
+int text__totals(FILE *out, const struct profile *profile)
 {
-	const struct totals *totals = &report->totals;
+	const struct totals *totals = &profile->totals;
 	const struct {
 		u64 value;
 		const char *name;

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 #include "analysis/slices.h"
-#include "export/report.h"
+#include "export/format.h"
 
 struct timeline_totals {
 	u64 instructions;

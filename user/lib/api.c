@@ -2,7 +2,8 @@
 /* The public interface, in terms of the library's own. */
 #include "analysis/itrace.h"
 #include "analysis/packets.h"
-#include "analysis/profile.h"
+#include "session/session.h"
+#include "source/live.h"
 #include "source/open.h"
 
 #define PUBLIC_FLAGS ((FLAG_END << 1) - FLAG_CALL)
@@ -11,7 +12,7 @@ _Static_assert((int)RTIT_BRANCH_CALL == FLAG_CALL && (int)RTIT_BRANCH_END == FLA
 	       "the public flags are a run of perf's");
 
 struct rtit_source {
-	struct source *source;
+	struct session session;
 	struct rtit_options options;
 	bool read;
 	atomic_bool stopped;
@@ -50,7 +51,7 @@ int rtit_source__open_file(struct rtit_source **result, const char *path,
 	struct rtit_source *source = NULL;
 	int err = new_source(&source, options, error);
 
-	err = err ?: source__open_file(&source->source, path, source->options.symfs, error);
+	err = err ?: source__open_file(&source->session.source, path, source->options.symfs, error);
 	return opened(result, source, err);
 }
 
@@ -64,7 +65,7 @@ int rtit_source__open_raw(struct rtit_source **result, const char *path,
 		const struct rtit_options *own = &source->options;
 		const struct cpu_model cpu = { own->family, own->model, own->stepping };
 
-		err = source__open_raw(&source->source, path, &cpu, own->symfs, error);
+		err = source__open_raw(&source->session.source, path, &cpu, own->symfs, error);
 	}
 	return opened(result, source, err);
 }
@@ -77,29 +78,31 @@ int rtit_source__open_process(struct rtit_source **result, int pid,
 	int err = pid > 0 ? new_source(&source, options, error) :
 			    error__set(error, EINVAL, "%d is not the ID of a process", pid);
 
-	err = err ?: source__open_live(&source->source, &capture, source->options.symfs, error);
+	err = err   ?:
+		      source__open_live(&source->session.source, NULL, &capture,
+					source->options.symfs, error);
 	return opened(result, source, err);
 }
 
 int rtit_source__add_code(struct rtit_source *source, const char *path, uint64_t offset,
 			  uint64_t size, uint64_t address, struct rtit_error *error)
 {
-	return machine__add_raw(source__machine(source->source), path, offset,
+	return machine__add_raw(source__machine(source->session.source), path, offset,
 				size ? offset + size : UINT64_MAX, address, error);
 }
 
 void rtit_source__stop(struct rtit_source *source)
 {
 	if (atomic_exchange(&source->stopped, true))
-		source__abandon(source->source);
+		source__abandon(source->session.source);
 	else
-		source__stop(source->source);
+		source__stop(source->session.source);
 }
 
 void rtit_source__close(struct rtit_source *source)
 {
 	if (source)
-		source__close(source->source);
+		session__close(&source->session);
 	free(source);
 }
 
@@ -136,30 +139,19 @@ static void give_totals(struct rtit_totals *out, const struct totals *totals)
 	memcpy(out, &all, MIN(all.size, sizeof(all)));
 }
 
-/* Until the end, or until *@verdict is set. */
-static int drain(struct pipeline *pipeline, const int *verdict, struct rtit_error *error)
-{
-	int more;
-
-	do {
-		more = pipeline__advance(pipeline, -1, error);
-	} while (more > 0 && !*verdict);
-	return MIN(more, 0);
-}
-
 struct packet_relay {
 	struct packets_reader reader;
 	int (*callback)(const struct rtit_packet *packet, void *context);
 	void *context;
-	int verdict;
+	int stop_value;
 };
 
 static void relay(struct packets_reader *reader, const struct rtit_packet *packet)
 {
 	struct packet_relay *to = container_of(reader, struct packet_relay, reader);
 
-	to->verdict = to->verdict ?: to->callback(packet, to->context);
-	reader->done = to->verdict;
+	to->stop_value = to->stop_value ?: to->callback(packet, to->context);
+	reader->done = to->stop_value;
 }
 
 static void relay_packet(struct packets_reader *reader, const struct span *span, u64 offset,
@@ -183,21 +175,21 @@ int rtit_source__packets(struct rtit_source *source,
 	struct packet_relay to = { { relay_packet, relay_note, false }, callback, context, 0 };
 	int err = start_reading(source, NULL, error);
 
-	err = err ?: packets__read(source->source, &to.reader, error);
-	return err ?: to.verdict;
+	err = err ?: packets__read(source->session.source, &to.reader, error);
+	return err ?: to.stop_value;
 }
 
 struct branch_relay {
 	struct itrace_reader reader;
 	int (*callback)(const struct rtit_branch *branch, void *context);
 	void *context;
-	int verdict;
+	int stop_value;
 };
 
 static void relay_branch(struct itrace_reader *reader, const struct itrace_sample *sample)
 {
 	struct branch_relay *to = container_of(reader, struct branch_relay, reader);
-	const struct flow_context *where = &sample->flow->context;
+	const struct flow_context *where = sample->context;
 	const struct rtit_branch branch = {
 		.from = sample->ip,
 		.to = sample->to,
@@ -208,7 +200,12 @@ static void relay_branch(struct itrace_reader *reader, const struct itrace_sampl
 		.tid = where->task.tid,
 	};
 
-	to->verdict = to->verdict ?: to->callback(&branch, to->context);
+	to->stop_value = to->stop_value ?: to->callback(&branch, to->context);
+}
+
+static bool wants_more(void *relay)
+{
+	return !((struct branch_relay *)relay)->stop_value;
 }
 
 int rtit_source__branches(struct rtit_source *source,
@@ -217,45 +214,45 @@ int rtit_source__branches(struct rtit_source *source,
 {
 	struct branch_relay to = { { .sample = relay_branch }, callback, context, 0 };
 	const struct itrace_options options = { .branches = true };
-	struct itrace *itrace = NULL;
+	struct session *session = &source->session;
+	struct analysis *itrace = NULL;
 	struct totals totals = {};
 	int err = start_reading(source, out, error);
 
-	err = err ?: itrace__new(&itrace, source->source, &options, &to.reader, error);
-	err = err ?: drain(itrace__pipeline(itrace), &to.verdict, error);
-	err = err ?: itrace__totals(itrace, &totals, error);
-	totals.partial |= to.verdict != 0;
+	err = err ?: itrace__new(&itrace, source->session.source, &options, &to.reader, error);
+	err = err ?: session__start(session, itrace, error);
+	err = err ?: session__run(session, wants_more, &to, error);
+	err = err ?: session__totals(session, &totals, error);
+	totals.partial |= to.stop_value != 0;
 	if (!err)
 		give_totals(out, &totals);
 	totals__free(&totals);
-	itrace__free(itrace);
-	return err ?: to.verdict;
+	return err ?: to.stop_value;
 }
 
 int rtit_source__profile(struct rtit_source *source,
 			 int (*callback)(const struct rtit_function *function, void *context),
 			 void *context, struct rtit_totals *out, struct rtit_error *error)
 {
-	const struct profile_options options = { .threads = source->options.threads,
-						 .functions = callback };
-	struct profile *profile = NULL;
-	struct report report = {};
+	const struct profiler_options options = { .flags = callback ? PROFILE_FUNCTIONS : 0 };
+	struct session *session = &source->session;
+	struct profile profile = {};
 	int err = start_reading(source, out, error);
 
-	err = err ?: profile__new(&profile, source->source, &options, error);
-	err = err ?: drain(profile__pipeline(profile), &(int){ 0 }, error);
-	err = err ?: profile__report(profile, &report, error);
+	session->threads = source->options.threads;
+	err = err ?: session__start_profile(session, &options, error);
+	err = err ?: session__run(session, NULL, NULL, error);
+	err = err ?: session__profile(session, &profile, error);
 	if (!err)
-		give_totals(out, &report.totals);
-	for (size_t i = 0; callback && !err && i < report.functions.len; i++) {
-		const struct function *function = &report.functions.items[i];
+		give_totals(out, &profile.totals);
+	for (size_t i = 0; callback && !err && i < profile.functions.len; i++) {
+		const struct function *function = &profile.functions.items[i];
 
-		err = callback(
-			&(struct rtit_function){ function->name, object__name(function->object),
-						 function->calls, function->self_instructions },
-			context);
+		err = callback(&(struct rtit_function){ function->name, function->object,
+							function->calls,
+							function->self.instructions },
+			       context);
 	}
-	report__free(&report);
-	profile__free(profile);
+	profile__free(&profile);
 	return err;
 }

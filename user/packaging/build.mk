@@ -3,7 +3,7 @@
 # See Documentation/installing.rst. PREFIX, DESTDIR, LIBDIR and SYSCONFDIR reach the scripts through
 # the environment.
 
-RELEASE := $(shell sed -n 's/.*RTIT_RELEASE "\(.*\)"/\1/p' user/rtit/version.h)
+RELEASE := $(shell sed -n 's/.*RTIT_RELEASE "\(.*\)"/\1/p' user/lib/util/version.h)
 INSTALL_PART := RELEASE=$(RELEASE) SONAME=$(SONAME) BUILD=$(BUILD) user/packaging/install
 
 $(BUILD)/man/man1/rtit.1: $(BUILD)/rtit $(BUILD)/rtitd user/packaging/manuals

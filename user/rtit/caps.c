@@ -3,27 +3,22 @@
 #include "rtit/commands.h"
 
 enum {
-	KEY_JSON = CLI_KEY_OWN,
-	KEY_SYSFS,
+	KEY_SYSFS = CLI_KEY_OWN,
 	KEY_PMU
 };
 
 static const struct argp_option options[] = {
-	{ "json", KEY_JSON, NULL, 0, "Print JSON", 0 },
 	{ "sysfs", KEY_SYSFS, "DIR", 0, "Read DIR in place of " SYSFS, 0 },
 	{ "pmu", KEY_PMU, "NAME", 0, "Describe this PMU (default rtit, or else intel_pt)", 0 },
 	{}
 };
 
-static bool json;
 static const char *sysfs = SYSFS;
 static const char *pmu_name;
 
 static error_t parse(int key, char *arg, struct argp_state *state __maybe_unused)
 {
-	if (key == KEY_JSON)
-		json = true;
-	else if (key == KEY_SYSFS)
+	if (key == KEY_SYSFS)
 		sysfs = arg;
 	else if (key == KEY_PMU)
 		pmu_name = arg;
@@ -37,7 +32,7 @@ static int print(struct cli *cli, const struct pmu *pmu)
 	int max_precise = pmu__max_precise(sysfs);
 	json_t *object;
 
-	if (!json) {
+	if (!cli->format) {
 		caps__print(cli->out, pmu, max_precise);
 		return 0;
 	}
@@ -67,6 +62,7 @@ const struct command caps_command = {
 	.example = "  rtit caps\n"
 		   "  rtit caps --json --pmu intel_pt",
 	.takes = CLI_OUTPUT,
+	.format = cli__text_or_json,
 	.options = options,
 	.parse = parse,
 	.run = run,

@@ -7,16 +7,13 @@
 #include "capture/capture.h"
 #include "export/incident.h"
 #include "perfdata/destination.h"
-#include "rtit/catch_options.h"
 #include "rtit/client.h"
 #include "rtit/commands.h"
+#include "source/open.h"
 #include "util/file.h"
 
-#define DEFAULT_FILE	     "perf.data"
-#define DEFAULT_MIN_INTERVAL 1000000000
-#define CMD_POLL_MS	     100
-
-static struct catch_options wanted = { .count = 1, .min_interval = DEFAULT_MIN_INTERVAL };
+#define DEFAULT_FILE "perf.data"
+#define CMD_POLL_MS  100
 
 /* For the signal handlers. */
 static struct watch *volatile the_watch;
@@ -29,24 +26,47 @@ static bool is_special(const char *path)
 	       (!stat(path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
-static error_t parse(int key, char *arg, struct argp_state *state)
+static void drop_ignored(json_t *settings, const char *name, const char *reason)
+{
+	if (!json_object_del(settings, name))
+		cli__warn(
+			"%s has no effect %s",
+			setting__spell(setting__find(capture_settings, name, IN_CLI), IN_CLI).text,
+			reason);
+}
+
+static void adjust_settings(json_t *settings)
+{
+	const json_t *count = json_object_get(settings, "count");
+
+	json_object_set_new(settings, "snapshot", json_true());
+	if (!capture_settings__have_trigger(settings)) {
+		drop_ignored(settings, "count", "without a trigger");
+		drop_ignored(settings, "min_interval", "without a trigger");
+	} else if (!count || json_integer_value(count) == 1) {
+		drop_ignored(settings, "min_interval", "with one snapshot; give --count");
+	}
+}
+
+static error_t parse(int key, char *arg __maybe_unused, struct argp_state *state)
 {
 	const struct cli *cli = state->input;
+	bool triggers;
 
 	if (key != ARGP_KEY_END)
-		return catch_options__parse(&wanted, key, arg, state);
+		return ARGP_ERR_UNKNOWN;
+	triggers = capture_settings__first_set(cli->settings, IN_CLI_TRIGGERS);
 	if (cli->pt)
 		cli__usage_error(state, "bare packets have no trigger; give a target or -i FILE");
-	if (cli->input && (wanted.nr_triggers || wanted.has_count || wanted.has_min_interval))
+	if (cli->input && triggers)
 		cli__usage_error(state,
 				 "-i shows a snapshot again; triggers need a running target");
-	if (cli->capture_id && (wanted.nr_triggers || wanted.has_count || wanted.has_min_interval))
+	if (cli->capture_id && triggers)
 		cli__usage_error(state, "a capture gets its triggers from 'rtit start'");
-	if (cli->capture.lossless)
-		cli__usage_error(state,
-				 "a snapshot overwrites old trace, so it cannot be --lossless");
-	if (cli->capture.backlog)
-		cli__usage_error(state, "a snapshot overwrites old trace, so it has no --backlog");
+	if (cli->jobs > 1)
+		cli__warn("-j has no effect: a snapshot is decoded in order, on one thread");
+	if (!cli->input && !cli->capture_id)
+		adjust_settings(cli->settings);
 	if (cli->input ? !strcmp(cli->input, "-") || is_special(cli->input) :
 			 cli->output_path && is_special(cli->output_path))
 		cli__usage_error(state, "a snapshot is read twice, so it must be a file");
@@ -55,20 +75,20 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 static int answer(struct cli *cli, const char *path, FILE *out)
 {
-	struct source *first = NULL, *second = NULL;
+	struct session first = {}, second = {};
 	struct incident incident = {};
-	int err = source__open_file(&first, path, cli->symfs, &cli->error);
+	int err = source__open_file(&first.source, path, cli->symfs, &cli->error);
 
-	err = err ?: source__open_file(&second, path, cli->symfs, &cli->error);
-	err = err ?: incident__read(&incident, first, second, &cli->error);
+	err = err ?: source__open_file(&second.source, path, cli->symfs, &cli->error);
+	err = err ?: session__incident(&first, &second, &incident, &cli->error);
 	if (!err)
 		incident__print(out, &incident);
-	if (!err && source__incomplete(first))
-		err = error__set(&cli->error, EBADMSG, "%s", source__warning(first));
-	cli->exact &= totals__are_exact(&incident.totals);
+	if (!err && source__incomplete(first.source))
+		err = error__set(&cli->error, EBADMSG, "%s", source__warning(first.source));
+	cli->exact &= totals__are_exact(&incident.totals) && !incident.call.profile.truncated;
 	incident__free(&incident);
-	source__close(first);
-	source__close(second);
+	session__close(&first);
+	session__close(&second);
 	if (!err && fflush(out))
 		err = file__write_error("standard output", errno, &cli->error);
 	return err;
@@ -108,7 +128,12 @@ static int take_snapshot(struct cli *cli, struct watch *watch, const char *name,
 	return answer(cli, path, stdout);
 }
 
-static int keep_watch(struct cli *cli, struct watch *watch, const char *name)
+static u64 snapshot_count(const struct cli *cli)
+{
+	return json_object_get(cli->settings, "count") ? cli->config->watch.count : 1;
+}
+
+static int watch_triggers(struct cli *cli, struct watch *watch, const char *name)
 {
 	u64 taken = 0;
 	int state;
@@ -124,7 +149,7 @@ static int keep_watch(struct cli *cli, struct watch *watch, const char *name)
 	}
 	if (!taken)
 		cli__warn("no trigger fired, so there is no snapshot");
-	if (watch__missed(watch) && wanted.count != 1)
+	if (watch__missed(watch) && snapshot_count(cli) != 1)
 		cli__warn("%" PRIu64 " more came too soon after a snapshot; see --min-interval",
 			  watch__missed(watch));
 	return 0;
@@ -140,8 +165,8 @@ static int check_writable(const char *path, struct rtit_error *error)
 	return err;
 }
 
-/* To end a CMD for having been caught would be to harm it. Its end interrupts the sleep. */
-static void outlast_cmd(const struct cli *cli)
+/* Let CMD keep running after the last snapshot. Its SIGCHLD interrupts the sleep. */
+static void wait_for_cmd(const struct cli *cli)
 {
 	siginfo_t info = {};
 
@@ -154,20 +179,22 @@ static void outlast_cmd(const struct cli *cli)
 static int open_watch(struct cli *cli, struct watch **watch)
 {
 	char path[PATH_MAX];
-	struct watch_options options = {
-		.triggers = wanted.triggers,
-		.nr_triggers = wanted.nr_triggers,
-		.count = wanted.count,
-		.min_interval = wanted.min_interval,
-	};
+	struct watch_options options = cli->config->watch;
+	struct trace_config config;
+	int err;
 
+	options.count = snapshot_count(cli);
 	if (cli->capture.on_exec) {
-		options.program = catch_options__program(cli->cmd[0], path);
+		options.program = workload__find_program(cli->cmd[0], path);
 		/* Nothing will be traced: let exec say why. */
 		if (!options.program)
 			options.nr_triggers = 0;
 	}
-	return watch__open(watch, &cli->capture, &options, &cli->error);
+	err = watch__open(watch, &cli->capture, &options, &cli->error);
+	if (err)
+		return err;
+	meta__trace_config(&watch__capture(*watch)->meta, &config);
+	return analysis__need_branches(&config, &cli->error);
 }
 
 static int run(struct cli *cli)
@@ -195,13 +222,12 @@ static int run(struct cli *cli)
 		cli__on_stop(cli, &stopper, NULL);
 		if (!cli->capture.on_exec)
 			cli__warn("watching; Ctrl-C takes a snapshot and stops");
-		err = cli__start_cmd(cli) ?: keep_watch(cli, watch, name);
+		err = cli__start_cmd(cli) ?: watch_triggers(cli, watch, name);
 	}
 	the_watch = NULL;
 	watch__close(watch);
-	catch_options__free(&wanted);
 	if (!err && cli->capture.on_exec)
-		outlast_cmd(cli);
+		wait_for_cmd(cli);
 	return err;
 }
 
@@ -214,7 +240,7 @@ const struct command catch_command = {
 		   "  rtit catch -p 1234         (Ctrl-C or SIGUSR2 takes the snapshot)\n"
 		   "  rtit catch -i perf.data    (the answer again)",
 	.takes = CLI_OUTPUT | CLI_SOURCE | CLI_DAEMON,
-	.options = catch_option_table,
+	.settings = IN_CLI_TRIGGERS,
 	.parse = parse,
 	.run = run,
 };

@@ -7,8 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 #include "capture/capture.h"
-#include "export/escape.h"
+#include "util/escape.h"
 #include "rtit/cli.h"
+#include "source/live.h"
+#include "source/open.h"
 
 /* As env(1) and timeout(1) have them. */
 #define STATUS_FAILED_WITH_CMD 125
@@ -135,6 +137,14 @@ int cli__open_output(struct cli *cli)
 	return err;
 }
 
+int cli__check_binary(struct cli *cli, const char *name)
+{
+	if ((cli->output_path && strcmp(cli->output_path, "-")) || !isatty(STDOUT_FILENO))
+		return 0;
+	return error__set(&cli->error, EINVAL, "the %s format is binary; name a file with -o",
+			  name);
+}
+
 /* A capture has files open for each binary, and each thread on each CPU. CMD keeps its limit. */
 static void allow_many_files(void)
 {
@@ -157,8 +167,7 @@ int cli__fork_cmd(struct cli *cli)
 	allow_many_files();
 	capture->until_stopped = cli->cmd;
 	/* Beside another target, CMD only says how long to trace. */
-	if (cli->workload.pid && !capture->pid && !cli->all_cpus && !capture->cpus &&
-	    !capture->cgroup) {
+	if (cli->workload.pid && !cli__has_target(cli)) {
 		capture->pid = cli->workload.pid;
 		capture->on_exec = true;
 	}
@@ -176,16 +185,17 @@ int cli__start_cmd(struct cli *cli)
 
 static int open_raw(struct cli *cli)
 {
-	int err = source__open_raw(&cli->source, cli->pt, &cli->cpu, cli->symfs, &cli->error);
+	int err = source__open_raw(&cli->session.source, cli->pt, &cli->cpu, cli->symfs,
+				   &cli->error);
 
 	vec_for_each(image, &cli->images) {
 		if (err)
 			break;
 		if (image->elf)
-			err = machine__add_elf(source__machine(cli->source), image->path,
+			err = machine__add_elf(source__machine(cli->session.source), image->path,
 					       image->has_base ? &image->base : NULL, &cli->error);
 		else
-			err = machine__add_raw(source__machine(cli->source), image->path,
+			err = machine__add_raw(source__machine(cli->session.source), image->path,
 					       image->from, image->to, image->base, &cli->error);
 	}
 	return err;
@@ -193,11 +203,18 @@ static int open_raw(struct cli *cli)
 
 static int open_any(struct cli *cli)
 {
+	struct live_source *live;
+	int err;
+
 	if (cli->pt)
 		return open_raw(cli);
 	if (cli->input)
-		return source__open_file(&cli->source, cli->input, cli->symfs, &cli->error);
-	return source__open_live(&cli->source, &cli->capture, cli->symfs, &cli->error);
+		return source__open_file(&cli->session.source, cli->input, cli->symfs, &cli->error);
+	err = source__open_live(&cli->session.source, &live, &cli->capture, cli->symfs,
+				&cli->error);
+	if (!err)
+		cli__warn_left_out(capture__count_left_out(live_source__capture(live)));
+	return err;
 }
 
 static void stop_source(void *source)
@@ -232,10 +249,9 @@ int cli__open_source(struct cli *cli)
 
 	if (err)
 		return err;
-	if (is_live)
-		cli__warn_left_out(capture__count_left_out(source__capture(cli->source)));
-	cli__on_stop(cli, is_live ? &live : &stored, cli->source);
-	return cli__start_cmd(cli);
+	cli->session.threads = cli->jobs;
+	cli__on_stop(cli, is_live ? &live : &stored, cli->session.source);
+	return 0;
 }
 
 /* Returns whether the result covers all of the source. */
@@ -243,12 +259,12 @@ static bool close_source(struct cli *cli)
 {
 	bool complete;
 
-	if (!cli->source)
+	if (!cli->session.source)
 		return true;
-	complete = !source__incomplete(cli->source);
-	if (source__warning(cli->source))
-		cli__warn("%s", source__warning(cli->source));
-	source__close(cli->source);
+	complete = !source__incomplete(cli->session.source);
+	if (source__warning(cli->session.source))
+		cli__warn("%s", source__warning(cli->session.source));
+	session__close(&cli->session);
 	return complete;
 }
 
@@ -259,8 +275,8 @@ int cli__finish(struct cli *cli, int result)
 
 	handlers.stopper = NULL;
 	/* A partial result does not take the place of one that may be whole. */
-	if (!result && handlers.interrupted && cli->output.temporary && cli->source &&
-	    source__incomplete(cli->source) && !access(cli->output_path, F_OK))
+	if (!result && handlers.interrupted && cli->output.temporary && cli->session.source &&
+	    source__incomplete(cli->session.source) && !access(cli->output_path, F_OK))
 		result = error__set(&cli->error, EINTR, "%s is left as it was", cli->output_path);
 	if (!result)
 		result = output__commit(&cli->output, &cli->error);
@@ -274,7 +290,8 @@ int cli__finish(struct cli *cli, int result)
 	vec_for_each(image, &cli->images)
 		free(image->path);
 	vec_free(&cli->images);
-	vec_free(&cli->more_pids);
+	capture_config__free(cli->config);
+	json_decref(cli->settings);
 
 	if (!result && cli->strict && !(complete && cli->exact))
 		return status ?: STATUS_NOT_EXACT;

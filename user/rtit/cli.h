@@ -6,7 +6,7 @@
  *
  *	static int run(struct cli *cli)
  *	{
- *		return cli__open_source(cli) ?: count(cli->source, cli->out, &cli->error);
+ *		return cli__open_source(cli) ?: cli__start_cmd(cli) ?: count(&cli->session, cli->out);
  *	}
  */
 #ifndef RTIT_CLI_H
@@ -14,12 +14,10 @@
 
 #include <argp.h>
 #include <stdio.h>
+#include "options/capture_config.h"
 #include "rtit/output.h"
 #include "rtit/workload.h"
-#include "source/open.h"
-#include "util/process.h"
-
-#define CLI_DEFAULT_SOCKET "/run/rtit/rtitd.sock"
+#include "session/session.h"
 
 /* A subcommand's keys for options with no letter start here, and stay below CLI_KEY_SHARED. */
 #define CLI_KEY_OWN    0x100
@@ -30,8 +28,9 @@ enum cli_takes {
 	CLI_TARGET = 2, /* TARGET and CAPTURE OPTIONS */
 	CLI_SOURCE = 4, /* the same, or any other SOURCE; -j and --symfs */
 	CLI_SOCKET = 8, /* --socket */
-	CLI_DAEMON = 16, /* --capture ID is a SOURCE too, which run() must see to; --socket */
+	CLI_DAEMON = 16, /* --capture ID is a SOURCE too, which run() must handle; --socket */
 	CLI_STRICT = 32, /* --strict, which CLI_SOURCE implies */
+	CLI_NO_CODE = 64, /* it reads no binaries, so --symfs, --raw and --elf have no effect */
 };
 
 /* One --raw or --elf. */
@@ -46,9 +45,9 @@ struct cli_image {
 
 struct cli {
 	/* The command line. */
-	struct capture_options capture;
-	struct pids more_pids; /* -p, after the first */
-	bool all_cpus; /* -a */
+	json_t *settings; /* of capture_settings[] */
+	struct capture_config *config; /* the same, once all options are parsed */
+	struct capture_options capture; /* from @config; a subcommand may add to it */
 	char **cmd; /* -- CMD, or NULL */
 	const char *input; /* -i */
 	const char *pt; /* --pt */
@@ -60,11 +59,12 @@ struct cli {
 	const char *symfs;
 	const char *output_path; /* -o, or NULL */
 	unsigned int jobs; /* -j, or 0 */
+	size_t format; /* the index of --format among the subcommand's formats */
 	bool strict;
 
 	struct rtit_error error; /* why run() failed */
 	bool exact; /* run() sets it if its result is */
-	struct source *source; /* after cli__open_source() */
+	struct session session; /* it has its source after cli__open_source() */
 	FILE *out; /* where the result goes, after cli__open_output() */
 
 	struct output output;
@@ -79,9 +79,11 @@ struct command {
 	const char *usage; /* what follows the options, such as "SOURCE"; may be NULL */
 	const char *example; /* command lines, each indented by two spaces */
 	unsigned int takes; /* of enum cli_takes */
+	unsigned int settings; /* more groups of capture_settings[], of enum setting_scope */
+	/* For --format and --json: the name of each format, the default first, and then NULL. */
+	const char *(*format)(size_t index);
 	/* Its own options and arguments, as argp has them; state->input is the struct cli. */
 	const struct argp_option *options;
-	const struct argp_option *more_options; /* a table that it shares with another */
 	argp_parser_t parse;
 	/* Return 0, or a negative errno with @cli->error filled in. */
 	int (*run)(struct cli *cli);
@@ -90,15 +92,12 @@ struct command {
 /* Set @cli->out. A file named by -o is replaced only if run() succeeds. */
 int cli__open_output(struct cli *cli);
 
-/*
- * Open the output and then @cli->source, and start CMD. From then on Ctrl-C, SIGTERM and the end
- * of CMD stop the source.
- */
+/* Open the output and then the source. From then on Ctrl-C, SIGTERM and the end of CMD stop it. */
 int cli__open_source(struct cli *cli);
 
 /*
- * For a subcommand that sets up tracing itself; both do nothing without a CMD. The first forks CMD
- * and, if that is the target, fills in @cli->capture. The second lets it call exec.
+ * Both do nothing without a CMD. The first, which cli__open_source() calls, forks CMD and, if that
+ * is the target, adds it to @cli->capture. The second lets it call exec.
  */
 int cli__fork_cmd(struct cli *cli);
 int cli__start_cmd(struct cli *cli);
@@ -130,8 +129,15 @@ __printf(2, 3) _Noreturn void cli__usage_error(const struct argp_state *state, c
 /* For parsers: @arg of @option as a number from @min to @max, or else a usage error. */
 u64 cli__number(const struct argp_state *state, const char *option, const char *arg, u64 min,
 		u64 max);
-/* At ARGP_KEY_END: warn if -o names a file .@suffix, which only @option would make it. */
-void cli__check_suffix(const struct argp_state *state, const char *suffix, const char *option);
+
+/* Whether -p, -a, -C or --cgroup was given. */
+bool cli__has_target(const struct cli *cli);
+
+/* For a command's @format. */
+const char *cli__text_or_json(size_t index);
+
+/* Fails if a result in the binary format @name would go to a terminal. */
+int cli__check_binary(struct cli *cli, const char *name);
 
 /* For main(). */
 void cli__parse(struct cli *cli, const struct command *command, int argc, char **argv);

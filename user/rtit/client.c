@@ -160,11 +160,11 @@ static int request_json(struct cli *cli, const char *method, const char *path, c
 	return err;
 }
 
-int client__start(struct cli *cli, const json_t *order, json_t **capture)
+int client__start(struct cli *cli, const json_t *settings, json_t **capture)
 {
-	char *body = json_dumps(order, 0);
+	char *body = json_dumps(settings, 0);
 	int err = body ? request_json(cli, "POST", "", body, capture) :
-			 error__no_memory(&cli->error);
+			 error__set(&cli->error, EINVAL, "rtitd takes only UTF-8 text");
 
 	free(body);
 	return err;

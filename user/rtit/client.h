@@ -7,7 +7,7 @@
 #include "rtit/cli.h"
 
 /* Each gives JSON, for the caller to release, as Documentation/daemon.rst describes it. */
-int client__start(struct cli *cli, const json_t *order, json_t **capture);
+int client__start(struct cli *cli, const json_t *settings, json_t **capture);
 int client__list(struct cli *cli, json_t **list);
 
 /* @id is a capture's ID or name. */

@@ -12,40 +12,56 @@ int decode__open_source(struct cli *cli)
 	return err ?: cli__open_source(cli);
 }
 
-int decode__run(struct cli *cli, struct pipeline *pipeline, bool streams,
-		void (*flush)(void *context), void *context)
+int decode__start(struct cli *cli, struct analysis *analysis)
 {
-	struct progress_line line = progress_line__new("decoded", !(streams && !cli->output_path));
-	int more;
+	int err = session__start(&cli->session, analysis, &cli->error);
 
-	do {
-		more = pipeline__advance(pipeline, -1, &cli->error);
-		if (flush)
-			flush(context);
-		/* A target that runs may write to the terminal itself. */
-		if (cli->input || cli->pt || source__has_long_ended(cli->source))
-			progress_line__show(&line, pipeline__progress(pipeline));
-	} while (more > 0 && !ferror(cli->out));
-	progress_line__clear(&line);
-	return MIN(more, 0);
+	if (!err && cli->jobs > pipeline__threads(cli->session.pipeline))
+		cli__warn("-j has no effect: this result needs the trace in order, on one thread");
+	return err ?: cli__start_cmd(cli);
 }
 
-int decode__report(struct cli *cli, const struct report_format *format)
-{
-	struct profile_options options = format->needs;
-	struct profile *profile = NULL;
-	struct report report = {};
-	int err;
+struct decoding {
+	struct cli *cli;
+	struct progress_line line;
+	void (*flush)(void *context);
+	void *context;
+};
 
-	options.threads = cli->jobs;
-	err = decode__open_source(cli) ?:
-					 profile__new(&profile, cli->source, &options, &cli->error);
-	err = err ?: decode__run(cli, profile__pipeline(profile), false, NULL, NULL);
-	err = err ?: profile__report(profile, &report, &cli->error);
-	if (!err && format->print(cli->out, &report))
-		err = error__no_memory(&cli->error);
-	cli->exact = report__is_exact(&report);
-	report__free(&report);
-	profile__free(profile);
+static bool after_step(void *context)
+{
+	struct decoding *decoding = context;
+	struct cli *cli = decoding->cli;
+
+	if (decoding->flush)
+		decoding->flush(decoding->context);
+	/* A target that is still running may write to the terminal itself. */
+	if (cli->input || cli->pt || source__has_long_ended(cli->session.source))
+		progress_line__show(&decoding->line, session__progress(&cli->session));
+	return !ferror(cli->out);
+}
+
+int decode__run(struct cli *cli, bool streams, void (*flush)(void *context), void *context)
+{
+	struct decoding decoding = { cli,
+				     progress_line__new("decoded", !streams || cli->output_path),
+				     flush, context };
+	int err = session__run(&cli->session, after_step, &decoding, &cli->error);
+
+	progress_line__clear(&decoding.line);
+	return err;
+}
+
+int decode__profile(struct cli *cli, const struct profiler_options *options,
+		    struct profile *profile)
+{
+	struct analysis *profiler = NULL;
+	int err = decode__open_source(cli);
+
+	err = err ?: profiler__new(&profiler, cli->session.source, options, &cli->error);
+	err = err ?: decode__start(cli, profiler);
+	err = err ?: decode__run(cli, false, NULL, NULL);
+	err = err ?: session__profile(&cli->session, profile, &cli->error);
+	cli->exact = !err && profile__is_exact(profile);
 	return err;
 }

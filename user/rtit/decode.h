@@ -3,21 +3,24 @@
 #ifndef RTIT_DECODE_H
 #define RTIT_DECODE_H
 
-#include "export/report.h"
+#include "export/format.h"
 #include "rtit/cli.h"
 
 /* As cli__open_source(), but --capture is a source too: a snapshot of it, taken now. */
 int decode__open_source(struct cli *cli);
 
-/*
- * Run @pipeline to its end, or until the output fails. A long decode of a stored trace shows its
- * progress on a terminal, unless the result is going there meanwhile (@streams).
- * @flush, unless NULL, is called before each wait for more trace.
- */
-int decode__run(struct cli *cli, struct pipeline *pipeline, bool streams,
-		void (*flush)(void *context), void *context);
+/* Start the session with @analysis, which it takes over, and then let CMD run. */
+int decode__start(struct cli *cli, struct analysis *analysis);
 
-/* Open the source, profile it, and print the report. */
-int decode__report(struct cli *cli, const struct report_format *format);
+/*
+ * Run the session to its end, or until the output fails. A long decode shows its progress on a
+ * terminal, unless the result is being written there (@streams). @flush, unless NULL, is called
+ * before each wait for more trace.
+ */
+int decode__run(struct cli *cli, bool streams, void (*flush)(void *context), void *context);
+
+/* Open the source and profile all of it. Sets @cli->exact. */
+int decode__profile(struct cli *cli, const struct profiler_options *options,
+		    struct profile *profile);
 
 #endif

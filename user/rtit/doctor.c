@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdarg.h>
 #include <string.h>
-#include "export/escape.h"
+#include "util/escape.h"
 #include "rtit/commands.h"
 #include "rtit/doctor.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 #include "rtit/doctor.h"
-#include "rtit/version.h"
+#include "util/version.h"
 #include "util/file.h"
 #include "util/parse.h"
 

@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "export/dump.h"
-#include "export/report.h"
+#include "export/format.h"
 #include "rtit/commands.h"
 #include "rtit/decode.h"
 
 static int run(struct cli *cli)
 {
-	int err = decode__open_source(cli) ?:
-			  dump__print(cli->out, cli->source, &cli->exact, &cli->error);
+	int err = decode__open_source(cli)    ?:
+			  cli__start_cmd(cli) ?:
+			  dump__print(cli->out, cli->session.source, &cli->exact, &cli->error);
 
 	if (!err)
-		text__status(stderr, "rtit: warning: ", source__status(cli->source));
+		text__status(stderr, "rtit: warning: ", source__status(cli->session.source));
 	return err;
 }
 
@@ -20,6 +21,6 @@ const struct command dump_command = {
 	.usage = "SOURCE",
 	.example = "  rtit dump -i perf.data\n"
 		   "  rtit dump --pt trace.bin",
-	.takes = CLI_OUTPUT | CLI_SOURCE | CLI_DAEMON,
+	.takes = CLI_OUTPUT | CLI_SOURCE | CLI_DAEMON | CLI_NO_CODE,
 	.run = run,
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "export/escape.h"
+#include "util/escape.h"
 #include "rtit/client.h"
 #include "rtit/commands.h"
 
@@ -33,7 +33,10 @@ static int run(struct cli *cli)
 	json_t *list, *captures;
 	int err = client__list(cli, &list) ?: cli__open_output(cli);
 
-	if (!err) {
+	if (!err && cli->format) {
+		json_dumpf(list, cli->out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+		fputc('\n', cli->out);
+	} else if (!err) {
 		captures = json_object_get(list, "captures");
 		fprintf(cli->out, "%4s  %-12s  %-8s  %11s  %9s  %9s  %s\n", "ID", "NAME", "STATE",
 			"DECODED", "LOST", "SNAPSHOTS", "TARGET");
@@ -49,5 +52,6 @@ const struct command list_command = {
 	.summary = "List the captures that rtitd holds",
 	.example = "  rtit list",
 	.takes = CLI_SOCKET | CLI_OUTPUT,
+	.format = cli__text_or_json,
 	.run = run,
 };

@@ -2,7 +2,7 @@
 #include <string.h>
 #include "rtit/cli.h"
 #include "rtit/commands.h"
-#include "rtit/version.h"
+#include "util/version.h"
 
 #define STATUS_USAGE 2
 

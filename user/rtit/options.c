@@ -1,24 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The options that subcommands share: TARGET, SOURCE, CAPTURE OPTIONS, -o and --socket. */
+/* The options that subcommands share: TARGET, SOURCE, CAPTURE OPTIONS, -o, --format and --socket. */
 #include <inttypes.h>
-#include <limits.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/stat.h>
-#include "rtit/cli.h"
+#include "options/defaults.h"
+#include "rtit/raw_options.h"
 #include "util/parse.h"
 
-#define MAX_JOBS 1024
+#define MAX_JOBS	    1024
+#define MAX_SETTING_OPTIONS 48
 
 enum {
-	KEY_CGROUP = CLI_KEY_SHARED,
-	KEY_FILTER,
-	KEY_PER_THREAD,
-	KEY_SNAPSHOT,
-	KEY_LOSSLESS,
-	KEY_BACKLOG,
-	KEY_DESCENDANTS,
-	KEY_STRICT,
+	KEY_STRICT = CLI_KEY_SHARED,
+	KEY_FORMAT,
+	KEY_JSON,
 	KEY_PT,
 	KEY_RAW,
 	KEY_ELF,
@@ -26,6 +22,7 @@ enum {
 	KEY_SYMFS,
 	KEY_CAPTURE,
 	KEY_SOCKET,
+	KEY_SETTINGS, /* plus an index in capture_settings[] */
 };
 
 enum {
@@ -46,24 +43,11 @@ static const struct argp_option strict_options[] = {
 	{}
 };
 
-static const struct argp_option target_options[] = {
-	{ .doc = "TARGET is -- CMD..., or one of these, which a CMD then only times:",
-	  .group = GROUP_TARGET },
-	{ "pid", 'p', "PID[,PID...]", 0, "Running processes, and the children that they start", 0 },
-	{ "descendants", KEY_DESCENDANTS, NULL, 0, "With -p: also the descendants that exist", 0 },
-	{ "all-cpus", 'a', NULL, 0, "All that runs", 0 },
-	{ NULL, 'C', "CPUS", 0, "All that runs on these CPUs, such as 0,2-3", 0 },
-	{ "cgroup", KEY_CGROUP, "PATH", 0, "All that runs in a cgroup", 0 },
-	{ .doc = "How to trace a TARGET:", .group = GROUP_CAPTURE },
-	{ "event", 'e', "EVENT", 0, "As perf spells it: rtit/cyc,psb_period=3/uk", 0 },
-	{ "filter", KEY_FILTER, "SPEC", 0, "Address filters: 'filter main @ ./prog'", 0 },
-	{ NULL, 'm', "SIZE", 0, "Size of each trace buffer (default 32M, or what may be locked)",
-	  0 },
-	{ "per-thread", KEY_PER_THREAD, NULL, 0, "A buffer a thread; follow no new thread", 0 },
-	{ "snapshot", KEY_SNAPSHOT, NULL, 0, "Keep only the end of the trace", 0 },
-	{ "lossless", KEY_LOSSLESS, NULL, 0, "Make the target wait rather than lose trace", 0 },
-	{ "backlog", KEY_BACKLOG, "SIZE", 0,
-	  "Memory for trace that waits (default a quarter of what is free; 0 for none)", 0 },
+static char format_help[160];
+
+static const struct argp_option format_options[] = {
+	{ "format", KEY_FORMAT, "F", 0, format_help, GROUP_OWN },
+	{ "json", KEY_JSON, NULL, 0, "The same as --format json", GROUP_OWN },
 	{}
 };
 
@@ -84,10 +68,12 @@ static const struct argp_option daemon_options[] = {
 };
 
 static const struct argp_option socket_options[] = {
-	{ "socket", KEY_SOCKET, "PATH", 0, "rtitd's socket (default " CLI_DEFAULT_SOCKET ")",
+	{ "socket", KEY_SOCKET, "PATH", 0, "rtitd's socket (default " DEFAULT_SOCKET ")",
 	  GROUP_OWN },
 	{}
 };
+
+static const struct command *current;
 
 void cli__usage_error(const struct argp_state *state, const char *format, ...)
 {
@@ -114,132 +100,28 @@ u64 cli__number(const struct argp_state *state, const char *option, const char *
 	return value;
 }
 
-void cli__check_suffix(const struct argp_state *state, const char *suffix, const char *option)
+const char *cli__text_or_json(size_t index)
 {
-	const struct cli *cli = state->input;
-	const char *dot = cli->output_path ? strrchr(cli->output_path, '.') : NULL;
+	static const char *const names[] = { "text", "json", NULL };
 
-	if (dot && !strcasecmp(dot + 1, suffix))
-		cli__warn("the name %s does not choose the format; for that, give %s",
-			  cli->output_path, option);
+	return names[index];
 }
 
-/* Cut ":NUMBER" off the end of @path. A file's name may have colons of its own. */
-static bool take_base(char *path, u64 *base)
+static bool find_format(const char *name, size_t *index)
 {
-	char *colon = strrchr(path, ':');
-
-	if (!colon || !parse__number(colon + 1, base))
-		return false;
-	*colon = '\0';
-	return true;
+	for (*index = 0; current->format(*index); ++*index)
+		if (!strcasecmp(name, current->format(*index)))
+			return true;
+	return false;
 }
 
-/* Cut ":FROM" or ":FROM-TO" off the end of the path, if it is there. */
-static void take_range(struct cli_image *image)
+static void describe_formats(void)
 {
-	char *colon = strrchr(image->path, ':');
-	char *dash = colon ? strchr(colon, '-') : NULL;
-	u64 to = UINT64_MAX;
+	char *at = format_help + sprintf(format_help, "%s (the default)", current->format(0));
 
-	if (dash && !parse__number(dash + 1, &to))
-		return;
-	if (dash)
-		*dash = '\0';
-	if (take_base(image->path, &image->from))
-		image->to = to;
-	else if (dash)
-		*dash = '-';
-}
-
-static int add_image(const struct argp_state *state, const char *arg, bool elf)
-{
-	struct cli *cli = state->input;
-	struct cli_image *image = vec_push(&cli->images);
-
-	if (!image)
-		return -ENOMEM;
-	*image = (struct cli_image){ .path = strdup(arg), .to = UINT64_MAX, .elf = elf };
-	if (!image->path)
-		return -ENOMEM;
-	image->has_base = take_base(image->path, &image->base);
-	if (elf)
-		return 0;
-	if (!image->has_base)
-		cli__usage_error(state,
-				 "--raw takes FILE[:FROM-TO]:BASE, as code:0x400000, not '%s'",
-				 arg);
-	take_range(image);
-	if (image->from >= image->to)
-		cli__usage_error(state, "in --raw '%s', FROM must be below TO", arg);
-	return 0;
-}
-
-static void set_cpu_model(const struct argp_state *state, const char *arg)
-{
-	struct cli *cli = state->input;
-	char copy[64], *rest = copy;
-	u64 parts[3] = {};
-	bool valid = strchr(arg, '/');
-
-	snprintf(copy, sizeof(copy), "%s", arg);
-	for (size_t i = 0; valid && rest; i++)
-		valid = i < ARRAY_SIZE(parts) && parse__number(strsep(&rest, "/"), &parts[i]) &&
-			parts[i] <= UINT8_MAX;
-	if (!valid)
-		cli__usage_error(state,
-				 "--cpu-model takes FAMILY/MODEL/STEPPING, as 6/94/3, not '%s'",
-				 arg);
-	cli->cpu = (struct cpu_model){ parts[0], parts[1], parts[2] };
-}
-
-static void set_aux_size(const struct argp_state *state, const char *arg)
-{
-	struct cli *cli = state->input;
-	u64 *size = &cli->capture.aux_size;
-
-	/* perf spells it "-m,SIZE". */
-	if (!parse__size(arg + (arg[0] == ','), size) || *size < CAPTURE_MIN_AUX_SIZE ||
-	    *size > CAPTURE_MAX_AUX_SIZE)
-		cli__usage_error(state,
-				 "-m takes a size from 8K to 1G, such as 512K or 4M, not '%s'",
-				 arg);
-}
-
-static void set_backlog(const struct argp_state *state, const char *arg)
-{
-	struct cli *cli = state->input;
-	u64 size;
-
-	if (!parse__size(arg, &size) || (size && size < CAPTURE_MIN_BACKLOG))
-		cli__usage_error(
-			state,
-			"--backlog takes a size of 64K or more, such as 256M, or 0; not '%s'", arg);
-	cli->capture.backlog = size ?: CAPTURE_NO_BACKLOG;
-}
-
-/* With commas, or with the spaces and line ends of pidof and pgrep. */
-static int add_pids(const struct argp_state *state, const char *arg)
-{
-	struct cli *cli = state->input;
-	struct capture_options *capture = &cli->capture;
-	char *copy = strdupa(arg), *word;
-	int err = 0;
-
-	if (!arg[strspn(arg, "," WHITE_SPACE)])
-		cli__number(state, "-p", arg, 1, INT_MAX);
-	while (!err && (word = strsep(&copy, "," WHITE_SPACE))) {
-		s32 pid = *word ? (s32)cli__number(state, "-p", word, 1, INT_MAX) : 0;
-
-		if (pid && capture->pid)
-			err = pids__add(&cli->more_pids, pid);
-		capture->pid = capture->pid ?: pid;
-	}
-	if (cli->more_pids.len >= CAPTURE_MAX_PIDS)
-		cli__usage_error(state, "-p takes at most %d processes; use --cgroup or -a",
-				 CAPTURE_MAX_PIDS);
-	capture->more_pids = (struct pid_list){ cli->more_pids.items, cli->more_pids.len };
-	return err;
+	for (size_t i = 1; current->format(i); i++)
+		at += sprintf(at, "%s%s", current->format(i + 1) ? ", " : " or ",
+			      current->format(i));
 }
 
 static void set_once(const struct argp_state *state, const char *option, const char **field,
@@ -250,58 +132,64 @@ static void set_once(const struct argp_state *state, const char *option, const c
 	*field = arg;
 }
 
-static error_t parse_target(int key, char *arg, struct argp_state *state)
+bool cli__has_target(const struct cli *cli)
 {
-	static bool cpus[CAPTURE_MAX_CPUS];
-	struct cli *cli = state->input;
-	struct capture_options *capture = &cli->capture;
+	return capture_settings__first_set(cli->settings, IN_CLI_TARGET);
+}
 
-	switch (key) {
-	case 'p':
-		return -add_pids(state, arg);
-	case KEY_DESCENDANTS:
-		capture->descendants = true;
-		break;
-	case KEY_BACKLOG:
-		set_backlog(state, arg);
-		break;
-	case 'a':
-		cli->all_cpus = true;
-		break;
-	case 'C':
-		if (!parse__list(arg, cpus, ARRAY_SIZE(cpus)))
-			cli__usage_error(state, "-C takes a list of CPUs, as 0,2-3, not '%s'", arg);
-		set_once(state, "-C", &capture->cpus, arg);
-		break;
-	case KEY_CGROUP:
-		set_once(state, "--cgroup", &capture->cgroup, arg);
-		break;
-	case 'e':
-		set_once(state, "-e", &capture->event, arg);
-		break;
-	case KEY_FILTER:
-		set_once(state, "--filter (a list, with commas)", &capture->filter, arg);
-		break;
-	case 'm':
-		set_aux_size(state, arg);
-		break;
-	case KEY_PER_THREAD:
-		capture->per_thread = true;
-		break;
-	case KEY_SNAPSHOT:
-		capture->snapshot = true;
-		break;
-	case KEY_LOSSLESS:
-		capture->lossless = true;
-		break;
-	case ARGP_KEY_ARG:
+static int key_of(const struct setting *setting)
+{
+	return setting->letter ?: KEY_SETTINGS + (int)(setting - capture_settings);
+}
+
+static error_t parse_setting(int key, char *arg, struct argp_state *state)
+{
+	const struct setting *setting = capture_settings;
+	struct cli *cli = state->input;
+
+	if (key == ARGP_KEY_ARG) {
 		cli->cmd = &state->argv[state->next - 1];
 		state->next = state->argc;
-		break;
-	default:
-		return ARGP_ERR_UNKNOWN;
+		return 0;
 	}
+	while (setting->name && key_of(setting) != key)
+		setting++;
+	if (!setting->name)
+		return ARGP_ERR_UNKNOWN;
+	if (setting__parse(setting, arg ?: "yes", IN_CLI, cli->settings, &cli->error))
+		cli__usage_error(state, "%s", cli->error.message);
 	return 0;
+}
+
+/* script has a --pid of its own, so there the target's is only -p. */
+static const char *long_name_of(const struct setting *setting)
+{
+	for (const struct argp_option *own = current->options; own && own->name; own++)
+		if (setting->option && !strcmp(own->name, setting->option))
+			return NULL;
+	return setting->option;
+}
+
+static struct argp_option *add_settings(struct argp_option *next, unsigned int scope, int group)
+{
+	for (const struct setting *setting = capture_settings; setting->name; setting++)
+		if (setting->scope & scope)
+			*next++ = (struct argp_option){ long_name_of(setting), key_of(setting),
+							setting->argument,     0,
+							setting->help,	       group };
+	return next;
+}
+
+static void list_settings(struct argp_option *next)
+{
+	next = add_settings(next, current->settings, GROUP_OWN);
+	*next++ = (struct argp_option){
+		.doc = "TARGET is -- CMD..., or one of these, traced for as long as a CMD runs:",
+		.group = GROUP_TARGET,
+	};
+	next = add_settings(next, IN_CLI_TARGET, GROUP_TARGET);
+	*next++ = (struct argp_option){ .doc = "How to trace a TARGET:", .group = GROUP_CAPTURE };
+	add_settings(next, IN_CLI_TRACING, GROUP_CAPTURE);
 }
 
 static error_t parse_shared(int key, char *arg, struct argp_state *state)
@@ -323,13 +211,14 @@ static error_t parse_shared(int key, char *arg, struct argp_state *state)
 		break;
 	case KEY_RAW:
 	case KEY_ELF:
-		return -add_image(state, arg, key == KEY_ELF);
+		return -raw_options__add_image(state, arg, key == KEY_ELF);
 	case KEY_CPU_MODEL:
-		set_cpu_model(state, arg);
+		raw_options__set_cpu_model(state, arg);
 		break;
 	case KEY_SYMFS:
 		if (stat(arg, &symfs) || !S_ISDIR(symfs.st_mode))
-			cli__usage_error(state, "--symfs takes a directory, and '%s' is none", arg);
+			cli__usage_error(state, "--symfs takes a directory, and '%s' is not one",
+					 arg);
 		cli->symfs = arg;
 		break;
 	case 'j':
@@ -337,6 +226,12 @@ static error_t parse_shared(int key, char *arg, struct argp_state *state)
 		break;
 	case KEY_CAPTURE:
 		set_once(state, "--capture", &cli->capture_id, arg);
+		break;
+	case KEY_FORMAT:
+	case KEY_JSON:
+		if (!find_format(arg ? parse__trim(arg) : "json", &cli->format))
+			cli__usage_error(state, "--format: '%s' is not one of %s", arg,
+					 format_help);
 		break;
 	case KEY_STRICT:
 		cli->strict = true;
@@ -348,24 +243,6 @@ static error_t parse_shared(int key, char *arg, struct argp_state *state)
 		return ARGP_ERR_UNKNOWN;
 	}
 	return 0;
-}
-
-static void check_target(const struct argp_state *state, const struct cli *cli)
-{
-	const struct capture_options *capture = &cli->capture;
-	bool wide = cli->all_cpus || capture->cpus || capture->cgroup;
-
-	if (capture->pid && wide)
-		cli__usage_error(state, "give -p, or else -a, -C or --cgroup, not both");
-	if (capture->descendants && !capture->pid)
-		cli__usage_error(state, "--descendants goes with -p");
-	if (wide && capture->per_thread)
-		cli__usage_error(state, "--per-thread needs -p or a CMD as its target");
-	if (wide && capture->lossless)
-		cli__usage_error(state, "--lossless needs -p or a CMD as its target");
-	if (capture->snapshot && capture->lossless)
-		cli__usage_error(state,
-				 "--snapshot overwrites old trace, so it cannot be --lossless");
 }
 
 static bool same_file(const char *a, const char *b)
@@ -387,8 +264,8 @@ static bool is_trace_as_cmd(char **cmd)
 
 static void check(const struct argp_state *state, const struct cli *cli, unsigned int takes)
 {
-	const struct capture_options *capture = &cli->capture;
-	bool live = cli->cmd || capture->pid || cli->all_cpus || capture->cpus || capture->cgroup;
+	const struct setting *how = capture_settings__first_set(cli->settings, IN_CLI_TRACING);
+	bool live = cli->cmd || cli__has_target(cli);
 	int sources = live + !!cli->input + !!cli->pt + !!cli->capture_id;
 
 	if (!sources && takes & CLI_SOURCE)
@@ -405,41 +282,57 @@ static void check(const struct argp_state *state, const struct cli *cli, unsigne
 				 cli->cmd[0]);
 	if (!cli->pt && (cli->images.len || cli->cpu.family))
 		cli__usage_error(state, "--raw, --elf and --cpu-model go with --pt");
-	if (!live &&
-	    (capture->event || capture->filter || capture->aux_size || capture->per_thread ||
-	     capture->snapshot || capture->lossless || capture->backlog))
-		cli__usage_error(
-			state,
-			"-e, --filter, -m, --per-thread, --snapshot, --lossless and --backlog say how to trace a target, and there is none");
+	if (!live && how)
+		cli__usage_error(state, "%s says how to trace a target, and there is none",
+				 setting__spell(how, IN_CLI).text);
 	if (same_file(cli->output_path, cli->input ?: cli->pt))
 		cli__usage_error(state, "-o %s would replace the trace; name another file",
 				 cli->output_path);
-	check_target(state, cli);
 }
 
-static const struct command *current;
+static void warn_of_ignored(const struct cli *cli, unsigned int takes)
+{
+	const char *dot = cli->output_path ? strrchr(cli->output_path, '.') : NULL;
+	size_t named;
+
+	if (dot && current->format && !cli->format && find_format(dot + 1, &named) && named)
+		cli__warn("the name %s does not choose the format; for that, give --format %s",
+			  cli->output_path, current->format(named));
+	if (cli->socket && (takes & CLI_DAEMON) && !cli->capture_id)
+		cli__warn("--socket has no effect without --capture");
+	if ((takes & CLI_NO_CODE) && (cli->symfs || cli->images.len || cli->jobs > 1))
+		cli__warn("%s decodes only packets, so --symfs, --raw, --elf and -j have no effect",
+			  current->name);
+}
+
+static void finish_parsing(const struct argp_state *state, struct cli *cli)
+{
+	if (capture_config__new(&cli->config, cli->settings, IN_CLI, NULL, &cli->error))
+		cli__usage_error(state, "%s", cli->error.message);
+	cli->capture = cli->config->options;
+	check(state, cli, current->takes);
+	warn_of_ignored(cli, current->takes);
+	cli->socket = cli->socket ?: DEFAULT_SOCKET;
+}
+
 static size_t current_children;
 
+/* At ARGP_KEY_END, the command's parser may still change @cli->settings. */
 static error_t parse_command(int key, char *arg, struct argp_state *state)
 {
+	error_t result = current->parse ? current->parse(key, arg, state) : ARGP_ERR_UNKNOWN;
+
 	if (key == ARGP_KEY_INIT)
 		for (size_t i = 0; i < current_children; i++)
 			state->child_inputs[i] = state->input;
 	if (key == ARGP_KEY_END)
-		check(state, state->input, current->takes);
-	return current->parse ? current->parse(key, arg, state) : ARGP_ERR_UNKNOWN;
-}
-
-/* The command's parser has heard of arguments and of the end already. */
-static error_t parse_more(int key, char *arg, struct argp_state *state)
-{
-	if (key < CLI_KEY_OWN || key >= CLI_KEY_SHARED)
-		return ARGP_ERR_UNKNOWN;
-	return current->parse(key, arg, state);
+		finish_parsing(state, state->input);
+	return result;
 }
 
 void cli__parse(struct cli *cli, const struct command *command, int argc, char **argv)
 {
+	static struct argp_option setting_options[MAX_SETTING_OPTIONS];
 	static const struct {
 		unsigned int takes;
 		struct argp argp;
@@ -447,13 +340,14 @@ void cli__parse(struct cli *cli, const struct command *command, int argc, char *
 		{ CLI_OUTPUT, { .options = output_options, .parser = parse_shared } },
 		{ CLI_STRICT | CLI_SOURCE, { .options = strict_options, .parser = parse_shared } },
 		{ CLI_SOCKET | CLI_DAEMON, { .options = socket_options, .parser = parse_shared } },
-		{ CLI_TARGET | CLI_SOURCE, { .options = target_options, .parser = parse_target } },
+		{ CLI_TARGET | CLI_SOURCE,
+		  { .options = setting_options, .parser = parse_setting } },
 		{ CLI_SOURCE, { .options = source_options, .parser = parse_shared } },
 		{ CLI_DAEMON, { .options = daemon_options, .parser = parse_shared } },
 	};
 	static char name[64], doc[2048];
 	struct argp_child children[ARRAY_SIZE(groups) + 2] = {};
-	const struct argp more = { .options = command->more_options, .parser = parse_more };
+	const struct argp formats = { .options = format_options, .parser = parse_shared };
 	struct argp argp = {
 		.options = command->options,
 		.parser = parse_command,
@@ -466,13 +360,16 @@ void cli__parse(struct cli *cli, const struct command *command, int argc, char *
 	for (size_t i = 0; i < ARRAY_SIZE(groups); i++)
 		if (command->takes & groups[i].takes)
 			children[current_children++].argp = &groups[i].argp;
-	if (command->more_options)
-		children[current_children++].argp = &more;
+	if (command->format) {
+		describe_formats();
+		children[current_children++].argp = &formats;
+	}
+	list_settings(setting_options);
 	snprintf(doc, sizeof(doc), "%s.\vExamples:\n%s", command->summary, command->example);
 	snprintf(name, sizeof(name), "rtit %s", command->name);
 	argv[0] = name;
-	*cli = (struct cli){ .socket = CLI_DEFAULT_SOCKET };
-	if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, cli)) {
+	*cli = (struct cli){ .settings = json_object() };
+	if (!cli->settings || argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, cli)) {
 		cli__warn("out of memory");
 		exit(EXIT_FAILURE);
 	}

@@ -2,26 +2,22 @@
 #include <inttypes.h>
 #include <signal.h>
 #include "capture/ring_reader.h"
-#include "export/report.h"
+#include "export/format.h"
 #include "image/host.h"
 #include "perfdata/writer.h"
 #include "rtit/commands.h"
 #include "rtit/progress.h"
-#include "source/feed.h"
+#include "source/ordered_events.h"
 #include "util/file.h"
 
 #define DEFAULT_FILE "perf.data"
-
-enum {
-	KEY_SAMPLE = CLI_KEY_OWN
-};
 
 struct recorder {
 	struct capture capture;
 	struct ring_reader *volatile reader;
 	struct writer writer;
 	struct capture_sink sink;
-	struct feed feed; /* for its task_stats */
+	struct ordered_events events; /* for its task_stats */
 	u64 written; /* bytes of trace */
 
 	VEC(struct iovec) pieces;
@@ -32,24 +28,6 @@ struct recorder {
 
 static struct recorder the_recorder;
 
-static const struct argp_option options[] = {
-	{ "sample", KEY_SAMPLE, "EVENT", 0,
-	  "Also sample EVENT, such as cycles:P or cpu-clock/freq=1000/", 0 },
-	{}
-};
-
-static error_t parse(int key, char *arg, struct argp_state *state)
-{
-	struct cli *cli = state->input;
-
-	if (key != KEY_SAMPLE)
-		return ARGP_ERR_UNKNOWN;
-	if (cli->capture.sample)
-		cli__usage_error(state, "--sample may be given only once");
-	cli->capture.sample = arg;
-	return 0;
-}
-
 static int write_record(void *context, const struct perf_event_header *header)
 {
 	struct recorder *recorder = context;
@@ -58,7 +36,7 @@ static int write_record(void *context, const struct perf_event_header *header)
 	writer__add_record(&recorder->writer, header);
 	if (record.type == PERF_RECORD_SWITCH || record.type == PERF_RECORD_SWITCH_CPU_WIDE)
 		return 0;
-	return feed__add_sideband(&recorder->feed, &record) == -ENOMEM ? -ENOMEM : 0;
+	return ordered_events__add_sideband(&recorder->events, &record) == -ENOMEM ? -ENOMEM : 0;
 }
 
 /* Write all of a ring's trace in @batch as one record. *@piece is its first, and moves past it. */
@@ -90,7 +68,7 @@ static int write_batch(struct recorder *recorder, const struct ring_batch *batch
 		       struct rtit_error *error)
 {
 	const struct aux_piece *piece = batch->pieces;
-	u64 settled = recorder->feed.newest;
+	u64 settled = recorder->events.newest;
 	int err = records__for_each(batch->records, 0, batch->records_size, write_record, recorder);
 
 	while (!err && piece)
@@ -98,7 +76,7 @@ static int write_batch(struct recorder *recorder, const struct ring_batch *batch
 	if (err)
 		return error__no_memory(error);
 	recorder->written += batch->trace_size;
-	return feed__apply(&recorder->feed, settled, error) ?:
+	return ordered_events__apply(&recorder->events, settled, error) ?:
 		       writer__end_batch(&recorder->writer, error);
 }
 
@@ -227,9 +205,9 @@ static void summarise(struct recorder *recorder, struct cli *cli, const struct r
 {
 	const struct capture *capture = &recorder->capture;
 	struct source_status status = { .omissions = capture->meta.omissions,
-					.held_time = recorder->feed.task_stats.held_time };
+					.held_time = recorder->events.task_stats.held_time };
 
-	omissions__merge(&status.omissions, &recorder->feed.task_stats.omissions);
+	omissions__merge(&status.omissions, &recorder->events.task_stats.omissions);
 	text__status(stderr, "rtit: ", &status);
 	if (warning->message[0])
 		cli__warn("%s", warning->message);
@@ -256,7 +234,7 @@ static int finish(struct recorder *recorder, struct cli *cli, const char *name)
 	ring_reader__end(recorder->reader);
 	if (recorder->cut_short && capture__lose_end(&recorder->capture, &recorder->sink))
 		return error__no_memory(&cli->error);
-	err = feed__apply(&recorder->feed, TIME_NEVER, &cli->error) ?:
+	err = ordered_events__apply(&recorder->events, TIME_NEVER, &cli->error) ?:
 		      writer__finish(&recorder->writer, &cli->error);
 	if (!err)
 		summarise(recorder, cli, &status.warning, name);
@@ -278,7 +256,7 @@ static int run(struct cli *cli)
 	if (err)
 		return err;
 	recorder->sink = (struct capture_sink){ .record = write_record, .context = recorder };
-	recorder->feed.meta = &recorder->capture.meta;
+	recorder->events.meta = &recorder->capture.meta;
 	cli__on_stop(cli, &stopper, recorder);
 	signal(SIGPIPE, SIG_IGN);
 	if (cli->capture.snapshot)
@@ -290,7 +268,7 @@ static int run(struct cli *cli)
 	recorder->reader = NULL;
 	ring_reader__free(reader);
 	writer__close(&recorder->writer);
-	feed__free(&recorder->feed);
+	ordered_events__free(&recorder->events);
 	vec_free(&recorder->pieces);
 	capture__close(&recorder->capture);
 	return err;
@@ -304,7 +282,6 @@ const struct command record_command = {
 		   "  rtit record -o server.data -p 1234 -- sleep 1\n"
 		   "  rtit record --snapshot -m 64K -- ./prog       (SIGUSR2 takes one more)",
 	.takes = CLI_OUTPUT | CLI_TARGET | CLI_STRICT,
-	.options = options,
-	.parse = parse,
+	.settings = IN_CLI_RECORD,
 	.run = run,
 };

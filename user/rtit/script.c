@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "export/script.h"
+#include "options/time_option.h"
 #include "rtit/commands.h"
 #include "rtit/decode.h"
 
@@ -20,8 +21,8 @@ static const struct argp_option options[] = {
 	  "Any of comm, pid, tid, cpu, time, period, event, flags, synth, ip, addr, sym, symoff, dso, srcline, brstack, brstacksym, insnlen, insn, disasm, ipc; or +FIELD and -FIELD",
 	  0 },
 	{ "ns", KEY_NS, NULL, 0, "Print times to the nanosecond", 0 },
-	{ "time", KEY_TIME, "FROM,TO", 0, "Print only this time, in seconds", 0 },
-	{ "pid", KEY_PID, "LIST", 0, "Print only these processes", 0 },
+	{ "time", KEY_TIME, "FROM,TO", 0, "Print only this time: " TIME_OPTION_HELP, 0 },
+	{ "pid", KEY_PID, "LIST", 0, "Print only these processes (-p chooses what to trace)", 0 },
 	{ "tid", KEY_TID, "LIST", 0, "Print only these threads", 0 },
 	{ "cpu", KEY_CPU, "LIST", 0, "Print only these CPUs", 0 },
 	{},
@@ -47,7 +48,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		chosen.nanoseconds = true;
 		break;
 	case KEY_TIME:
-		err = script_options__times(&chosen, arg, &error);
+		err = time_option__parse(&chosen.times, arg, &error);
 		break;
 	case KEY_PID:
 		err = id_list__parse(&chosen.pids, arg, &error);
@@ -75,18 +76,21 @@ static void flush(void *script)
 
 static int print(struct cli *cli, struct script *script)
 {
-	struct itrace *itrace = NULL;
+	struct source *source = cli->session.source;
+	const struct trace_config *config = source__config(source);
+	struct analysis *itrace = NULL;
 	struct totals totals = {};
-	int err = itrace__new(&itrace, cli->source, &chosen.itrace, script__reader(script),
-			      &cli->error);
+	int err = itrace__new(&itrace, source, &chosen.itrace, script__reader(script), &cli->error);
 
-	err = err ?: decode__run(cli, itrace__pipeline(itrace), true, flush, script);
-	err = err ?: itrace__totals(itrace, &totals, &cli->error);
+	if (chosen.times.len && config->time.mult && !config->tsc)
+		cli__warn("the trace has no timing packets, so for --time everything is at 0");
+	err = err ?: decode__start(cli, itrace);
+	err = err ?: decode__run(cli, true, flush, script);
+	err = err ?: session__totals(&cli->session, &totals, &cli->error);
 	if (!err)
 		text__problems(stderr, "rtit: warning: ", &totals);
 	cli->exact = totals__are_exact(&totals);
 	totals__free(&totals);
-	itrace__free(itrace);
 	return err;
 }
 
@@ -96,7 +100,7 @@ static int run(struct cli *cli)
 	int err = decode__open_source(cli);
 
 	if (!err) {
-		script = script__new(cli->out, cli->source, &chosen);
+		script = script__new(cli->out, cli->session.source, &chosen);
 		err = script ? print(cli, script) : error__no_memory(&cli->error);
 	}
 	script__free(script);

@@ -3,32 +3,24 @@
 #include "rtit/commands.h"
 #include "rtit/decode.h"
 
-enum {
-	KEY_JSON = CLI_KEY_OWN
-};
-
-static const struct argp_option options[] = {
-	{ "json", KEY_JSON, NULL, 0, "Print one JSON object", 0 },
-	{},
-};
-
-static const struct report_format *format = &totals_text;
-
-static error_t parse(int key, char *arg __maybe_unused, struct argp_state *state)
+static const char *format_name(size_t index)
 {
-	if (key == ARGP_KEY_END && format != &totals_json)
-		cli__check_suffix(state, "json", "--json");
-	if (key != KEY_JSON)
-		return ARGP_ERR_UNKNOWN;
-	format = &totals_json;
-	return 0;
+	return totals_formats[index].name;
 }
 
 static int run(struct cli *cli)
 {
+	const struct profile_format *format = &totals_formats[cli->format];
+	struct profile profile = {};
+	int err;
+
 	if (cli->capture_id)
 		return client__show(cli, "stat", format->name);
-	return decode__report(cli, format);
+	err = decode__profile(cli, &(struct profiler_options){ .flags = format->needs }, &profile);
+	if (!err && format->print(cli->out, &profile))
+		err = error__no_memory(&cli->error);
+	profile__free(&profile);
+	return err;
 }
 
 const struct command stat_command = {
@@ -38,7 +30,6 @@ const struct command stat_command = {
 	.example = "  rtit stat -- ./prog arg\n"
 		   "  rtit stat --json -i perf.data",
 	.takes = CLI_OUTPUT | CLI_SOURCE | CLI_DAEMON,
-	.options = options,
-	.parse = parse,
+	.format = format_name,
 	.run = run,
 };

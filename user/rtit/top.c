@@ -1,23 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
 #include <unistd.h>
-#include "analysis/profile.h"
+#include "profile/json.h"
 #include "rtit/client.h"
 #include "rtit/commands.h"
+#include "rtit/decode.h"
 #include "rtit/top_screen.h"
 #include "util/monotonic.h"
 #include "util/parse.h"
 
 #define LEAST_DELAY_MS 100
 #define MOST_DELAY_MS  3600000
-/* The longest that a key waits to be seen, and a table for the trace that was flushed for it. */
+/* The longest wait before keys are read, and for decoding to catch up before an update. */
 #define KEY_MS	    50
 #define CATCH_UP_MS 500
 
 struct top {
 	struct cli *cli;
-	struct profile *profile; /* NULL if rtitd does the decoding */
-	struct top_table table;
+	s64 updated_ms; /* 0 before the first update */
 	struct top_view view;
 	bool more; /* the source has not ended */
 };
@@ -50,8 +50,11 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 }
 
 /* CMD must not take our keys, or write over the screen. Its output goes to standard error. */
-static int open_source(struct cli *cli)
+static int start_session(struct cli *cli)
 {
+	const struct profiler_options wanted = { PROFILE_FUNCTIONS | PROFILE_STACKS,
+						 .monotonic = true };
+	struct analysis *profiler = NULL;
 	static const int streams[] = { STDIN_FILENO, STDERR_FILENO };
 	int saved[ARRAY_SIZE(streams)], null = open("/dev/null", O_RDWR | O_CLOEXEC), err;
 
@@ -61,6 +64,8 @@ static int open_source(struct cli *cli)
 			dup2(null, streams[i]);
 	}
 	err = cli__open_source(cli);
+	err = err ?: profiler__new(&profiler, cli->session.source, &wanted, &cli->error);
+	err = err ?: decode__start(cli, profiler);
 	for (size_t i = 0; i < ARRAY_SIZE(streams); i++) {
 		if (saved[i] >= 0) {
 			dup2(saved[i], streams[i]);
@@ -73,38 +78,34 @@ static int open_source(struct cli *cli)
 
 static int advance(struct top *top, int timeout_ms)
 {
-	int more = pipeline__advance(profile__pipeline(top->profile), timeout_ms, &top->cli->error);
+	int more = session__step(&top->cli->session, timeout_ms, &top->cli->error);
 
 	top->more = more > 0;
 	return MIN(more, 0);
 }
 
-/* A rate is exact if the table has all that ran up to its time, and no more. */
-static int read_profile(struct top *top, struct top_table *table)
+static bool is_stored(const struct cli *cli)
 {
-	struct pipeline *pipeline = profile__pipeline(top->profile);
-	bool live = !top->cli->input && !top->cli->pt, caught_up;
-	struct report report = {};
-	int err;
+	return cli->input || cli->pt;
+}
 
-	if (live) {
-		err = pipeline__catch_up(pipeline, CATCH_UP_MS, &caught_up, &top->cli->error);
-		top->more = err > 0;
-		err = MIN(err, 0);
-	} else {
-		err = advance(top, 0);
-	}
-	err = err ?: profile__report(top->profile, &report, &top->cli->error);
-	if (!err && top_table__from_report(table, &report))
-		err = error__no_memory(&top->cli->error);
-	top->cli->exact = report__is_exact(&report) && (live ? caught_up : !top->more);
-	report__free(&report);
+/* A rate is exact if the profile has all that ran up to its time, and no more. */
+static int read_profile(struct top *top, struct profile *profile)
+{
+	struct cli *cli = top->cli;
+	bool drained;
+	int more = session__drain(&cli->session, is_stored(cli) ? 0 : CATCH_UP_MS, &drained,
+				  &cli->error);
+	int err = MIN(more, 0) ?: session__profile(&cli->session, profile, &cli->error);
+
+	top->more = more > 0;
+	cli->exact = drained && profile__is_exact(profile);
 	return err;
 }
 
-static int ask_daemon(struct cli *cli, struct top_table *table)
+static int ask_daemon(struct cli *cli, struct profile *profile)
 {
-	json_t *profile = NULL;
+	json_t *json = NULL;
 	char *text = NULL;
 	size_t size = 0;
 	int err;
@@ -114,33 +115,38 @@ static int ask_daemon(struct cli *cli, struct top_table *table)
 		return error__no_memory(&cli->error);
 	err = client__show(cli, "profile", "json&tree=1");
 	if (!fclose(cli->out))
-		profile = json_loadb(text, size, 0, NULL);
+		json = json_loadb(text, size, 0, NULL);
 	cli->out = NULL;
-	if (!err && (!profile || top_table__from_json(table, profile)))
+	if (!err && profile__read_json(profile, json, NULL))
 		err = error__set(&cli->error, EPROTO,
 				 "cannot read the profile from %s; is it rtitd's socket?",
 				 cli->socket);
-	json_decref(profile);
+	json_decref(json);
 	free(text);
 	return err;
 }
 
 static int update(struct top *top)
 {
-	struct top_table table = { .time_ms = monotonic_ms() };
-	int err = top->profile ? read_profile(top, &table) : ask_daemon(top->cli, &table);
+	struct profile all = {}, recent = {};
+	struct top_view *view = &top->view;
+	s64 now = monotonic_ms();
+	int err = top->cli->capture_id ? ask_daemon(top->cli, &all) : read_profile(top, &all);
 
-	if (err) {
-		top_table__free(&table);
+	if (err)
 		return err;
+	if (profile__subtract(&recent, &all, &view->all)) {
+		profile__free(&all);
+		return error__no_memory(&top->cli->error);
 	}
-	top_table__compare(&table, &top->table);
-	top_table__free(&top->table);
-	top->table = table;
-	top->view.ended = !top->more;
-	/* How fast a file is read is not how fast it was traced. */
-	if (top->cli->input || top->cli->pt)
-		top->table.interval_ms = 0;
+	profile__free(&view->all);
+	profile__free(&view->recent);
+	view->all = all;
+	view->recent = recent;
+	view->ended = !top->more;
+	/* A file is not read at the speed at which it was traced, so it has no rates. */
+	view->interval_ms = top->updated_ms && !is_stored(top->cli) ? now - top->updated_ms : 0;
+	top->updated_ms = now;
 	if (top_view__update(&top->view))
 		return error__no_memory(&top->cli->error);
 	top_screen__draw(&top->view);
@@ -153,14 +159,14 @@ static int show(struct top *top)
 	int err = update(top);
 
 	while (!err && !view->quit && !cli__interrupted()) {
-		bool decodes = top->profile && top->more;
+		bool decodes = !top->cli->capture_id && top->more;
 
 		if (top_screen__take_keys(view, decodes ? 0 : KEY_MS))
 			return error__no_memory(&top->cli->error);
 		if (decodes)
 			err = advance(top, KEY_MS);
 		if (!err && !view->paused && !view->ended &&
-		    (!top->more || monotonic_ms() >= top->table.time_ms + delay_ms))
+		    (!top->more || monotonic_ms() >= top->updated_ms + delay_ms))
 			err = update(top);
 	}
 	return err;
@@ -168,23 +174,19 @@ static int show(struct top *top)
 
 static int run(struct cli *cli)
 {
-	const struct profile_options wanted = { .functions = true, .stacks = true, .steady = true };
 	struct top top = {
 		.cli = cli,
-		.view = { .table = &top.table, .order = TOP_INSTRUCTIONS },
+		.view = { .order = TOP_INSTRUCTIONS },
 		.more = true,
 	};
 	int err = top_screen__open(&cli->error);
 
 	cli->capture.consumer = CONSUMER_CURRENT;
 	if (!err && !cli->capture_id)
-		err = open_source(cli) ?:
-			      profile__new(&top.profile, cli->source, &wanted, &cli->error);
+		err = start_session(cli);
 	err = err ?: show(&top);
 	top_screen__close();
 	top_view__free(&top.view);
-	top_table__free(&top.table);
-	profile__free(top.profile);
 	return err;
 }
 

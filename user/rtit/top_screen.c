@@ -4,10 +4,12 @@
 #include <inttypes.h>
 #include <locale.h>
 #include <poll.h>
+#include <string.h>
 #include <unistd.h>
 #include <wchar.h>
-#include "export/report.h"
+#include "export/format.h"
 #include "rtit/top_screen.h"
+#include "util/escape.h"
 
 #define ESCAPE_DELAY_MS	  50
 #define HEAD_LINES	  3
@@ -99,7 +101,7 @@ __printf(3, 4) static int put_format(int y, int x, const char *format, ...)
 static struct short_text format_value(const struct top_view *view, enum top_column column,
 				      u64 value)
 {
-	double seconds = (double)view->table->interval_ms / 1000;
+	double seconds = (double)view->interval_ms / 1000;
 	struct short_text result;
 
 	if (top_view__is_cumulative(view))
@@ -113,33 +115,39 @@ static struct short_text format_value(const struct top_view *view, enum top_colu
 	return result;
 }
 
+static bool lacks_processes(const struct totals *totals)
+{
+	vec_for_each(problem, &totals->problems)
+		if (!strcmp(problem->kind, PROBLEM_UNTRACED_PROCESS))
+			return true;
+	return false;
+}
+
 static void draw_summary(const struct top_view *view)
 {
-	const struct top_table *table = view->table;
+	const struct totals *totals = &view->all.totals, *sum = &top_view__profile(view)->totals;
 	bool all = top_view__is_cumulative(view);
-	const u64 *sum = all ? table->sum.all : table->sum.recent;
-	bool low = table->errors || table->overflows || table->gaps || table->lacks_processes ||
-		   table->coverage < 1;
+	bool low = totals->problems.len || totals->budgeted;
 	int x;
 
 	x = put_format(0, 0, "%s instructions and %s calls %s",
-		       format_value(view, TOP_INSTRUCTIONS, sum[TOP_INSTRUCTIONS]).text,
-		       format_value(view, TOP_CALLS, sum[TOP_CALLS]).text,
+		       format_value(view, TOP_INSTRUCTIONS, sum->instructions).text,
+		       format_value(view, TOP_CALLS, sum->calls).text,
 		       all ? "since the start" : "a second");
 	put(0, x, COLS, view->paused ? "  [paused]" : view->ended ? "  [ended]" : "");
 	if (low)
 		attron(A_BOLD);
 	x = put_format(1, 0, "%" PRIu64 " errors, %" PRIu64 " overflows, %" PRIu64 " gaps%s",
-		       table->errors, table->overflows, table->gaps,
-		       table->lacks_processes ? ", untraced processes" : "");
-	if (table->coverage < 1)
-		x = put_format(1, x, ", %.3g%% of the time traced", 100 * table->coverage);
+		       totals->errors, totals->overflows, totals->gaps,
+		       lacks_processes(totals) ? ", untraced processes" : "");
+	if (totals->budgeted)
+		x = put_format(1, x, ", %.3g%% of the time traced", 100 * totals__coverage(totals));
 	if (low)
 		x = put_format(1, x, ": counts are too low");
 	attroff(A_BOLD);
-	if (!table->has_stacks)
+	if (!profile__has(&view->all, PROFILE_STACKS))
 		put(1, x, COLS, "; for times and callers, start it with --stacks");
-	else if (view->trail.len)
+	else if (view->history.len)
 		put(1, x, COLS, "; callers (<) and callees (>)");
 }
 
@@ -168,23 +176,27 @@ static void draw_headings(const struct top_view *view)
 static void draw_line(const struct top_view *view, int y, const struct top_line *line)
 {
 	static const char *const signs[] = { "< ", "", "> " };
+	char *name = escape__terminal(line->function->name);
+	char *object = escape__terminal(basename(function__object(line->function)));
 	int x = 0;
 
 	for (unsigned int i = 0; i < NR_TOP_COLUMNS; i++) {
-		bool blank = (i >= TOP_SELF_TIME && !view->table->has_stacks) ||
+		bool blank = (i >= TOP_SELF_TIME && !profile__has(&view->all, PROFILE_STACKS)) ||
 			     (i == TOP_SELF_TIME && line->part != TOP_FUNCTIONS);
 
 		x = put_format(y, x, "%*s ", headings[i].width,
 			       blank ? "-" : format_value(view, i, line->values[i]).text);
 	}
-	draw_names(y, x - 1, signs[line->part], line->function->name, line->function->object);
+	draw_names(y, x - 1, signs[line->part], name ?: "?", object ?: "?");
+	free(name);
+	free(object);
 }
 
 static void draw_foot(const struct top_view *view)
 {
 	int y = LINES - 1, x = 0;
 
-	if (view->typing || (view->filter[0] && !view->trail.len))
+	if (view->typing || (view->filter[0] && !view->history.len))
 		x = put(y, put(y, 0, COLS, "Filter: "), COLS, view->filter);
 	if (view->typing)
 		put(y, x, COLS, "_");

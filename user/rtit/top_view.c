@@ -11,55 +11,80 @@
 
 bool top_view__is_cumulative(const struct top_view *view)
 {
-	return view->cumulative || view->ended || !view->table->interval_ms;
+	return view->cumulative || view->ended || !view->interval_ms;
 }
 
-static int add_line(struct top_view *view, const struct top_function *function,
-		    const struct top_counts *counts, enum top_part part)
+const struct profile *top_view__profile(const struct top_view *view)
 {
-	struct top_line *line = vec_push(&view->lines);
-	/* A call has no time of its own. */
-	bool by_total = part != TOP_FUNCTIONS && view->order == TOP_SELF_TIME;
+	return top_view__is_cumulative(view) ? &view->all : &view->recent;
+}
 
-	if (!line)
-		return -ENOMEM;
-	line->function = function;
-	line->values = top_view__is_cumulative(view) ? counts->all : counts->recent;
-	line->rank = view->by_name ? 0 : line->values[by_total ? TOP_TOTAL_TIME : view->order];
-	line->part = part;
-	return 0;
+static int add_line(struct top_view *view, struct top_line line)
+{
+	/* A call has no time of its own. */
+	bool by_total = line.part != TOP_FUNCTIONS && view->order == TOP_SELF_TIME;
+
+	line.key = function__hash(line.function);
+	line.rank = view->by_name ? 0 : line.values[by_total ? TOP_TOTAL_TIME : view->order];
+	return vec_add(&view->lines, line);
+}
+
+static int add_function(struct top_view *view, const struct function *function)
+{
+	return add_line(view, (struct top_line){
+				      function,
+				      .values = { function->calls, function->self.instructions,
+						  function->self.time, function->total.time },
+				      .part = TOP_FUNCTIONS,
+			      });
+}
+
+/* Its instructions and its time are those of the callee and all below it. */
+static int add_call(struct top_view *view, const struct function *function,
+		    const struct profile_call *call, enum top_part part)
+{
+	return add_line(view, (struct top_line){
+				      function,
+				      .values = { call->calls, call->total.instructions, 0,
+						  call->total.time },
+				      .part = part,
+			      });
 }
 
 static int list_functions(struct top_view *view)
 {
-	static const u64 idle[NR_TOP_COLUMNS];
-	const struct top_function *function;
 	char copy[TOP_FILTER_SIZE];
 	const char *filter = parse__trim(memcpy(copy, view->filter, sizeof(copy)));
-	int err = 0;
 
-	for (size_t cursor = 0; !err && (function = map__next(&view->table->functions, &cursor));) {
-		if (!strcasestr(function->name, filter) && !strcasestr(function->object, filter))
+	vec_for_each(function, &top_view__profile(view)->functions) {
+		bool ran = function->calls || function->self.instructions || function->total.time;
+
+		if (!strcasestr(function->name, filter) &&
+		    !strcasestr(basename(function__object(function)), filter))
 			continue;
-		if (*filter || top_view__is_cumulative(view) ||
-		    function->key == view->selected_key ||
-		    memcmp(function->counts.recent, idle, sizeof(idle)) != 0)
-			err = add_line(view, function, &function->counts, TOP_FUNCTIONS);
+		if ((ran || *filter || top_view__is_cumulative(view) ||
+		     function__hash(function) == view->selected_key) &&
+		    add_function(view, function))
+			return -ENOMEM;
 	}
-	return err;
+	return 0;
 }
 
 static int list_neighbours(struct top_view *view, u64 key)
 {
-	const struct top_function *function = map__get(&view->table->functions, key);
-	int err = function ? add_line(view, function, &function->counts, TOP_FUNCTIONS) : 0;
-	const struct top_edge *edge;
+	const struct profile *profile = top_view__profile(view);
+	const struct function *functions = profile->functions.items;
+	u32 index = 0;
+	int err;
 
-	for (size_t cursor = 0; !err && (edge = map__next(&view->table->edges, &cursor));) {
-		if (edge->callee == function)
-			err = add_line(view, edge->caller, &edge->counts, TOP_CALLERS);
-		if (edge->caller == function && !err)
-			err = add_line(view, edge->callee, &edge->counts, TOP_CALLEES);
+	while (index < profile->functions.len && function__hash(&functions[index]) != key)
+		index++;
+	err = index < profile->functions.len ? add_function(view, &functions[index]) : 0;
+	vec_for_each(call, &profile->calls) {
+		if (!err && call->callee == index)
+			err = add_call(view, &functions[call->caller], call, TOP_CALLERS);
+		if (!err && call->caller == index)
+			err = add_call(view, &functions[call->callee], call, TOP_CALLEES);
 	}
 	return err;
 }
@@ -69,8 +94,7 @@ static int compare_lines(const void *left, const void *right)
 	const struct top_line *a = left, *b = right;
 	int order = ascending(a->part, b->part) ?: ascending(b->rank, a->rank);
 
-	order = order ?: strcmp(a->function->name, b->function->name);
-	return order ?: ascending(a->function->key, b->function->key);
+	return order ?: function__compare_ids(a->function, b->function);
 }
 
 int top_view__update(struct top_view *view)
@@ -78,12 +102,13 @@ int top_view__update(struct top_view *view)
 	int err;
 
 	view->lines.len = 0;
-	err = view->trail.len ? list_neighbours(view, view->trail.items[view->trail.len - 1]) :
-				list_functions(view);
+	err = view->history.len ?
+		      list_neighbours(view, view->history.items[view->history.len - 1]) :
+		      list_functions(view);
 	vec_sort(&view->lines, compare_lines);
 	view->selected = 0;
 	vec_for_each(line, &view->lines)
-		if (line->function->key == view->selected_key && line->part == view->selected_part)
+		if (line->key == view->selected_key && line->part == view->selected_part)
 			view->selected = line - view->lines.items;
 	return err;
 }
@@ -95,7 +120,7 @@ static void select_line(struct top_view *view, ssize_t index)
 	if (!view->lines.len)
 		return;
 	line = &view->lines.items[MIN((size_t)MAX(index, 0), view->lines.len - 1)];
-	view->selected_key = line->function->key;
+	view->selected_key = line->key;
 	view->selected_part = line->part;
 }
 
@@ -105,23 +130,23 @@ static int open_page(struct top_view *view)
 		return 0;
 	select_line(view, (ssize_t)view->selected);
 	view->selected_part = TOP_FUNCTIONS;
-	if (view->trail.len && view->trail.items[view->trail.len - 1] == view->selected_key)
+	if (view->history.len && view->history.items[view->history.len - 1] == view->selected_key)
 		return 0;
-	if (!vec_push(&view->trail))
+	if (!vec_push(&view->history))
 		return -ENOMEM;
-	view->trail.items[view->trail.len - 1] = view->selected_key;
+	view->history.items[view->history.len - 1] = view->selected_key;
 	return 0;
 }
 
 static void go_back(struct top_view *view)
 {
 	view->selected_part = TOP_FUNCTIONS;
-	if (!view->trail.len) {
+	if (!view->history.len) {
 		view->filter[0] = '\0';
 		return;
 	}
-	view->trail.len--;
-	view->selected_key = view->trail.items[view->trail.len - !!view->trail.len];
+	view->history.len--;
+	view->selected_key = view->history.items[view->history.len - !!view->history.len];
 }
 
 static bool is_enter(int key)
@@ -174,7 +199,7 @@ static void command(struct top_view *view, int key)
 		view->selected_key = 0;
 	} else if (key == '/') {
 		view->typing = true;
-		view->trail.len = 0;
+		view->history.len = 0;
 	} else if (key == ESCAPE || key == KEY_LEFT || key == KEY_BACKSPACE || key == DELETE) {
 		go_back(view);
 	}
@@ -198,6 +223,8 @@ int top_view__press(struct top_view *view, int key, size_t page)
 
 void top_view__free(struct top_view *view)
 {
+	profile__free(&view->all);
+	profile__free(&view->recent);
 	vec_free(&view->lines);
-	vec_free(&view->trail);
+	vec_free(&view->history);
 }

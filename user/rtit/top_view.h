@@ -1,11 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Which lines of a table rtit top lists, in which order, and what the keys do to that. */
+/* Which functions rtit top lists, in which order, and what the keys do to that. */
 #ifndef RTIT_TOP_VIEW_H
 #define RTIT_TOP_VIEW_H
 
-#include "rtit/top_table.h"
+#include "profile/profile.h"
 
 #define TOP_FILTER_SIZE 128
+
+enum top_column {
+	TOP_CALLS,
+	TOP_INSTRUCTIONS,
+	TOP_SELF_TIME,
+	TOP_TOTAL_TIME,
+	NR_TOP_COLUMNS
+};
 
 /* The parts of the list, in order. Outside a function's own page, all lines are of the second. */
 enum top_part {
@@ -15,33 +23,39 @@ enum top_part {
 };
 
 struct top_line {
-	const struct top_function *function;
-	const u64 *values; /* by column */
+	const struct function *function;
+	u64 key; /* its function__hash() */
+	u64 values[NR_TOP_COLUMNS];
 	u64 rank; /* the value that it is sorted by */
 	enum top_part part;
 };
 
 struct top_view {
-	const struct top_table *table;
+	struct profile all; /* since the start */
+	struct profile recent; /* since the update before */
+	s64 interval_ms; /* between the last two updates; 0 if there is no rate to show */
 	VEC(struct top_line) lines;
 	size_t selected;
 	u64 selected_key; /* the selection stays with its function as the order changes; or 0 */
 	enum top_part selected_part;
-	VEC(u64) trail; /* the functions whose pages were opened; the last is showing */
+	VEC(u64) history; /* the functions whose pages were opened; the last is showing */
 	char filter[TOP_FILTER_SIZE];
 	enum top_column order;
 	bool by_name;
 	bool cumulative; /* counts since the start, and not rates */
-	bool typing; /* the filter */
+	bool typing; /* the user is typing the filter */
 	bool paused;
-	bool ended; /* the source has */
+	bool ended; /* the source has ended */
 	bool quit;
 };
 
 /* Whether it shows counts since the start. */
 bool top_view__is_cumulative(const struct top_view *view);
 
-/* Make the lines anew from @view->table. Returns 0 or -ENOMEM. */
+/* One of its two profiles. */
+const struct profile *top_view__profile(const struct top_view *view);
+
+/* Make the lines again from that profile. Returns 0 or -ENOMEM. */
 int top_view__update(struct top_view *view);
 
 /* @key is as getch() gives it, and @page is how many lines fit. It updates the view. */

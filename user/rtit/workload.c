@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include "rtit/workload.h"
@@ -83,4 +86,28 @@ int workload__finish(struct workload *workload)
 	}
 	workload->pid = 0;
 	return WIFSIGNALED(status) ? SIGNAL_STATUS + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+static bool is_program(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK);
+}
+
+const char *workload__find_program(const char *name, char *path)
+{
+	const char *dirs = getenv("PATH") ?: "/bin:/usr/bin";
+
+	if (strchr(name, '/'))
+		return is_program(name) ? name : NULL;
+	do {
+		int size = (int)strcspn(dirs, ":");
+
+		snprintf(path, PATH_MAX, "%.*s/%s", size ?: 1, size ? dirs : ".", name);
+		if (is_program(path))
+			return path;
+		dirs += size;
+	} while (*dirs++);
+	return NULL;
 }

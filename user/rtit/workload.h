@@ -20,4 +20,7 @@ int workload__start(struct workload *workload, struct rtit_error *error);
 /* Ask it to end if it has not, wait, and return its status as a shell gives it. */
 int workload__finish(struct workload *workload);
 
+/* The file that exec will find for the command @name, in @path of PATH_MAX bytes; or NULL. */
+const char *workload__find_program(const char *name, char *path);
+
 #endif

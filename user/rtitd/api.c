@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
+#include "options/profile_request.h"
 #include "rtitd/jobs.h"
 #include "rtitd/services.h"
 #include "rtitd/store.h"
@@ -20,7 +21,7 @@ static int list_captures(struct exchange *exchange)
 	return 0;
 }
 
-static int read_order(struct exchange *exchange, struct order **order)
+static int read_config(struct exchange *exchange, struct capture_config **config)
 {
 	struct rtit_error *error = &exchange->error;
 	json_error_t why;
@@ -30,29 +31,29 @@ static int read_order(struct exchange *exchange, struct order **order)
 	if (!json)
 		return error__set(error, EINVAL, "the body must be JSON, as {\"pid\": 1234}: %s",
 				  why.text);
-	err = order__new(order, json, NULL, error);
+	err = capture_config__new(config, json, IN_API, NULL, error);
 	json_decref(json);
 	if (err)
 		return err;
-	if (json_object_get((*order)->json, "pid") && !target__shares_pids(exchange->client))
+	if (json_object_get((*config)->json, "pid") && !target__shares_pids(exchange->client))
 		err = error__set(
 			error, EINVAL,
 			"the client is in another PID namespace, where IDs mean other processes; ask from rtitd's own");
 	else
-		err = target__find(*order, error);
+		err = target__find(*config, error);
 	if (err)
-		order__free(*order);
+		capture_config__free(*config);
 	return err;
 }
 
 static int start_capture(struct exchange *exchange)
 {
-	struct order *order;
+	struct capture_config *config;
 	struct job *job;
-	int err = read_order(exchange, &order);
+	int err = read_config(exchange, &config);
 
 	if (!err)
-		err = jobs__start(&job, order, &exchange->error);
+		err = jobs__start(&job, config, &exchange->error);
 	/* What is not found is a function or a PMU, not this path. */
 	if (err)
 		return err == -ENOENT ? -EINVAL : err;
@@ -90,58 +91,60 @@ static int stop(struct exchange *exchange, struct job *job)
 	return 0;
 }
 
-static const char *format_name(const struct exchange *exchange)
-{
-	return exchange__parameter(exchange, "format", "json");
-}
-
-static bool asks_for(const struct exchange *exchange, const char *name)
+static bool is_set(void *exchange, const char *name)
 {
 	return !strcmp(exchange__parameter(exchange, name, "0"), "1");
 }
 
-static int render(struct exchange *exchange, struct job *job, const struct report_format *format,
-		  const char *choices)
+/* The warnings of @profile, and a line for a parameter that has no effect. NULL on ENOMEM. */
+static char *list_warnings(const struct profile *profile, const struct profile_request *request,
+			   bool lacks_tree)
 {
-	struct report_format wanted;
-	struct report report = {};
-	int err;
+	char *warnings = text__warnings_string(profile), *all;
+	struct rtit_error ignored = { "the capture keeps no call stacks, so there is no tree" };
 
-	if (!format)
-		return error__set(&exchange->error, EINVAL, "format '%s' is not one of %s",
-				  format_name(exchange), choices);
-	wanted = *format;
-	wanted.needs.durations = asks_for(exchange, "durations");
-	wanted.needs.stacks |= asks_for(exchange, "stacks") || asks_for(exchange, "by_time");
-	err = job__report(job, &wanted, &report, &exchange->error);
-	report.options.tree = report.options.stacks && asks_for(exchange, "tree");
-	report.options.by_time = asks_for(exchange, "by_time");
-	report.options.durations = wanted.needs.durations;
+	if (!warnings || (!lacks_tree && !profile_request__check(request, &ignored)))
+		return warnings;
+	if (asprintf(&all, "%s%s\n", warnings, ignored.message) < 0)
+		all = NULL;
+	free(warnings);
+	return all;
+}
+
+static int render(struct exchange *exchange, struct job *job, const struct profile_format *formats)
+{
+	struct profile_request request = {};
+	struct profile profile = {};
+	bool lacks_tree;
+	int err = profile_format__find(formats, exchange__parameter(exchange, "format", "json"),
+				       &request.format, &exchange->error);
+
+	if (err)
+		return err;
+	profile_request__from_query(&request, is_set, exchange);
+	/* rtit top asks for the tree before it knows whether the capture has one. */
+	lacks_tree = (request.asked & PROFILE_TREE) && !job__config(job)->stacks;
+	if (lacks_tree)
+		request.asked &= ~PROFILE_TREE;
+	err = job__profile(job, profile_request__flags(&request), &profile, &exchange->error);
 	if (!err)
-		exchange->warnings = text__warnings_string(&report);
-	exchange->exact = report__is_exact(&report) ? "true" : "false";
-	if (!err && format->print(exchange->out, &report))
+		exchange->warnings = list_warnings(&profile, &request, lacks_tree);
+	exchange->exact = profile__is_exact(&profile) ? "true" : "false";
+	if (!err && request.format->print(exchange->out, &profile))
 		err = error__no_memory(&exchange->error);
-	report__free(&report);
-	exchange->type = format->media_type;
+	profile__free(&profile);
+	exchange->type = request.format->media_type;
 	return err;
 }
 
 static int render_totals(struct exchange *exchange, struct job *job)
 {
-	const struct report_format *format = NULL;
-
-	if (!strcasecmp(format_name(exchange), totals_json.name))
-		format = &totals_json;
-	else if (!strcasecmp(format_name(exchange), totals_text.name))
-		format = &totals_text;
-	return render(exchange, job, format, "text, json");
+	return render(exchange, job, totals_formats);
 }
 
 static int render_profile(struct exchange *exchange, struct job *job)
 {
-	return render(exchange, job, report_format__find(format_name(exchange)),
-		      report_format__names());
+	return render(exchange, job, profile_formats);
 }
 
 static int fire(struct exchange *exchange, struct job *job)

@@ -15,11 +15,11 @@
 #define NAME_CHARACTERS	     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 
 static const struct setting daemon_settings[] = {
-	{ "listen", SETTING_TEXT, SCOPE_FILE, 0, 0 },
-	{ "snapshot_dir", SETTING_PATH, SCOPE_FILE, 0, 0 },
-	{ "snapshot_quota", SETTING_SIZE, SCOPE_FILE, BIT(16), BIT(50) },
-	{ "locked_memory", SETTING_SIZE, SCOPE_FILE, BIT(20), BIT(50) },
-	{ "backlog", SETTING_SIZE, SCOPE_FILE, 0, BIT(50) },
+	{ "listen", SETTING_TEXT, IN_FILE, .min = 1 },
+	{ "snapshot_dir", SETTING_PATH, .scope = IN_FILE },
+	{ "snapshot_quota", SETTING_SIZE, IN_FILE, BIT(16), .max = BIT(50) },
+	{ "locked_memory", SETTING_SIZE, IN_FILE, BIT(20), .max = BIT(50) },
+	{ "backlog", SETTING_SIZE, IN_FILE, 0, .max = BIT(50) },
 	{},
 };
 
@@ -93,7 +93,7 @@ static int begin_section(struct parser *parser, char *title)
 		return fail(parser, "there is already a capture named %s", name);
 	if (json_object_size(captures) == MAX_JOBS)
 		return fail(parser, "there may be at most %d captures", MAX_JOBS);
-	parser->settings = order_settings;
+	parser->settings = capture_settings;
 	parser->section = json_object();
 	return !json_object_set_new(captures, name, parser->section) ||
 	       fail(parser, "out of memory");
@@ -152,83 +152,27 @@ static char *read_line(char *buffer, int size, void *context)
 	return parser->failed ? NULL : buffer;
 }
 
-static json_t *parse_flag(const char *text)
-{
-	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		if (!strcasecmp(text, words[i]))
-			return json_boolean(i % 2);
-	return NULL;
-}
-
-/* NULL if @text is not of that type. */
-static json_t *parse_value(const struct parser *parser, const struct setting *setting,
-			   const char *text)
-{
-	json_t *list;
-	u64 number;
-
-	switch (setting->type) {
-	case SETTING_FLAG:
-		return parse_flag(text);
-	case SETTING_NUMBER:
-		return parse__number(text, &number) ? json_integer((json_int_t)number) : NULL;
-	case SETTING_SIZE:
-		return parse__size(text, &number) ? json_integer((json_int_t)number) : NULL;
-	case SETTING_DURATION:
-		return parse__duration(text, &number) ? json_real((double)number / 1e9) : NULL;
-	case SETTING_LIST:
-		list = json_copy(json_object_get(parser->section, setting->name)) ?: json_array();
-		if (!json_array_append_new(list, json_string(text)))
-			return list;
-		json_decref(list);
-		return NULL;
-	default:
-		return json_string(text);
-	}
-}
-
-static const char *hint(const struct setting *setting, const json_t *value)
-{
-	if (setting->type == SETTING_SIZE)
-		return "; write it as 512K or 4M";
-	if (setting->type == SETTING_DURATION)
-		return "; write it with a unit, as 500ms or 10s";
-	return !value && setting->type >= SETTING_TEXT ? "; save the file as UTF-8" : "";
-}
-
 static int set(struct parser *parser, const char *key, const char *text)
 {
 	const struct setting *setting;
-	struct rtit_error why;
 	char name[64];
-	json_t *value;
 
 	if (!parser->section)
 		return fail(parser, "%s must come after [daemon] or [capture NAME]", key);
 	snprintf(name, sizeof(name), "%s", key);
 	for (char *at = name; *at; at++)
 		*at = (char)(strchr("- ", *at) ? '_' : tolower((u8)*at));
-	setting = setting__find(parser->settings, name, SCOPE_FILE);
+	setting = setting__find(parser->settings, name, IN_FILE);
 	if (!setting)
 		return fail(parser, "this section has no setting '%s'%s", key,
 			    strcmp(name, "pid") != 0 ? "" : "; name a pidfile or a cgroup");
-	if (setting->type != SETTING_LIST && json_object_get(parser->section, name))
-		return fail(parser, "%s is given twice; keep one", key);
-
-	value = parse_value(parser, setting, text);
-	if (setting__check(setting, value, &why))
-		(void)fail(parser, "%s is '%s', but %s%s", key, text, why.message,
-			   hint(setting, value));
+	if (setting__parse(setting, text, IN_FILE, parser->section, &parser->why))
+		parser->failed = true;
 	else if (!strcmp(name, "listen") && !parse_address(text, &parser->config->address))
 		(void)fail(
 			parser,
 			"listen is '%s', but must be a port or an address, as 9464, 0.0.0.0:9464 or [::1]:9464",
 			text);
-	else if (json_object_set(parser->section, name, value))
-		(void)fail(parser, "out of memory");
-	json_decref(value);
 	return !parser->failed;
 }
 
@@ -245,7 +189,7 @@ static int parse_file(struct config *config, const char *path, FILE *file, struc
 {
 	struct parser parser = { .file = file, .config = config };
 	int bad_line = ini_parse_stream(read_line, &parser, on_setting, &parser);
-	struct order *order;
+	struct capture_config *capture;
 	const char *name;
 	json_t *json;
 
@@ -259,10 +203,10 @@ static int parse_file(struct config *config, const char *path, FILE *file, struc
 	if (bad_line || ferror(file))
 		return error__set(error, EIO, "cannot read %s: %m", path);
 	json_object_foreach(config->captures, name, json) {
-		if (order__new(&order, json, name, &parser.why))
+		if (capture_config__new(&capture, json, IN_FILE, name, &parser.why))
 			return error__set(error, EINVAL, "%s: [capture %s]: %s", path, name,
 					  parser.why.message);
-		order__free(order);
+		capture_config__free(capture);
 	}
 	return 0;
 }

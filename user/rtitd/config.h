@@ -4,7 +4,7 @@
 #define RTITD_CONFIG_H
 
 #include <netinet/in.h>
-#include "rtitd/order.h"
+#include "options/capture_config.h"
 
 #define DEFAULT_CONFIG	      "/etc/rtit/rtitd.conf"
 #define DEFAULT_LOCKED_MEMORY (3 * BIT(30))
@@ -16,7 +16,7 @@ union tcp_address {
 };
 
 struct config {
-	/* {"daemon": {SETTING: VALUE}, "captures": {NAME: ORDER}}; the rest points into it. */
+	/* {"daemon": {SETTING: VALUE}, "captures": {NAME: {SETTING: VALUE}}}; the rest points into it. */
 	json_t *json;
 	json_t *captures;
 	const char *listen; /* NULL for no TCP listener */

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include "export/escape.h"
+#include "util/escape.h"
 #include "rtitd/http.h"
 #include "rtitd/privileges.h"
 

@@ -4,13 +4,14 @@
 #include <stdatomic.h>
 #include <string.h>
 #include "capture/capture.h"
-#include "export/escape.h"
+#include "util/escape.h"
 #include "rtitd/job.h"
 #include "rtitd/log.h"
 #include "rtitd/quotas.h"
-#include "rtitd/sentry.h"
+#include "rtitd/trigger_monitor.h"
 #include "rtitd/target.h"
-#include "source/open.h"
+#include "session/session.h"
+#include "source/live.h"
 #include "util/monotonic.h"
 
 /* How long a caller may wait for the capture's thread to notice it. */
@@ -24,9 +25,9 @@
 #define COUNT_TIME_SHARE 100
 
 /* Something that only the capture's thread may do, asked for by another. */
-struct errand {
-	struct errand *next;
-	struct report *report; /* NULL for a snapshot */
+struct job_request {
+	struct job_request *next;
+	struct profile *profile; /* NULL for a snapshot */
 	char *name;
 	struct rtit_error *error;
 	int result;
@@ -36,8 +37,8 @@ struct errand {
 struct job {
 	u64 id;
 	char label[MAX_NAME_LENGTH + 1];
-	struct order *order;
-	struct profile_options gathers;
+	struct capture_config *config;
+	unsigned int flags; /* of its profiles */
 	atomic_uint refs;
 	atomic_bool stopping;
 	pthread_t thread;
@@ -45,10 +46,10 @@ struct job {
 	struct omissions skipped; /* and those that could not be traced */
 
 	/* The thread's own while it runs; after that, under @lock. */
-	struct source *source; /* with @profile, NULL if it keeps no totals */
-	struct profile *profile;
-	struct sentry *sentry; /* NULL if it has no triggers, or none is left to fire */
-	struct sentry_counts counts;
+	struct session session;
+	struct live_source *live; /* the session's source; NULL if it keeps no totals */
+	struct trigger_monitor *monitor; /* NULL if it has no triggers, or none is left to fire */
+	struct trigger_counts counts;
 	u64 logged_loss;
 	s64 next_loss_ms;
 	s64 next_flush_ms;
@@ -59,7 +60,7 @@ struct job {
 
 	pthread_mutex_t lock;
 	pthread_cond_t served;
-	struct errand *errands;
+	struct job_request *requests;
 	struct job_status status;
 	struct rtit_error failure;
 };
@@ -69,8 +70,7 @@ struct job {
 static int catch_up(struct job *job, struct rtit_error *error)
 {
 	bool caught_up;
-	int more = pipeline__catch_up(profile__pipeline(job->profile), CATCH_UP_MS, &caught_up,
-				      error);
+	int more = session__drain(&job->session, CATCH_UP_MS, &caught_up, error);
 
 	job->behind = !caught_up;
 	return more;
@@ -81,30 +81,31 @@ static int work(struct job *job, bool asked, struct rtit_error *error)
 	int more = !job->stopping, watching;
 
 	job->behind = false;
-	if (job->profile)
-		more = asked ? catch_up(job, error) :
-			       pipeline__advance(profile__pipeline(job->profile), POLL_MS, error);
-	if (more < 0 || !job->sentry)
-		return job->profile ? more : 0;
-	watching = sentry__watch(job->sentry, job->profile || asked || !more ? 0 : POLL_MS, error);
-	if (!watching && job->profile) {
-		sentry__close(job->sentry);
-		job->sentry = NULL;
+	if (job->live)
+		more = asked ? catch_up(job, error) : session__step(&job->session, POLL_MS, error);
+	if (more < 0 || !job->monitor)
+		return job->live ? more : 0;
+	watching = trigger_monitor__watch(job->monitor, job->live || asked || !more ? 0 : POLL_MS,
+					  error);
+	if (!watching && job->live) {
+		trigger_monitor__close(job->monitor);
+		job->monitor = NULL;
 		return more;
 	}
 	return MIN(more, watching);
 }
 
-static void run_errand(struct job *job, struct errand *errand, bool failed)
+static void run_request(struct job *job, struct job_request *request, bool failed)
 {
-	if (errand->report) {
-		errand->result = profile__report(job->profile, errand->report, errand->error);
-		errand->report->totals.partial |= failed || job->behind;
-	} else if (job->sentry) {
-		errand->result = sentry__fire(job->sentry, errand->name, errand->error);
+	if (request->profile) {
+		request->result = session__profile(&job->session, request->profile, request->error);
+		request->profile->totals.partial |= failed || job->behind;
+	} else if (job->monitor) {
+		request->result = trigger_monitor__fire(job->monitor, request->name,
+							request->error);
 	} else {
-		errand->result = error__set(
-			errand->error, EBUSY,
+		request->result = error__set(
+			request->error, EBUSY,
 			"capture %s has finished, or has taken all its snapshots; read a stored one with -i",
 			job->label);
 	}
@@ -117,7 +118,7 @@ static void log_loss(struct job *job, u64 lost_time, bool last)
 	log__line(LOG_WARNING,
 		  "capture %s: decoding fell behind, and at least %.3f s went untraced; %s",
 		  job->label, (double)(lost_time - job->logged_loss) / 1e9,
-		  source__status(job->source)->remedy);
+		  source__status(job->session.source)->remedy);
 	job->logged_loss = lost_time;
 	job->next_loss_ms = monotonic_ms() + LOSS_INTERVAL_MS;
 }
@@ -135,15 +136,18 @@ static void count(struct job *job, u64 decoded, bool last)
 {
 	u64 now = monotonic_ns();
 
-	if (!last && !job->order->options.cpu_budget && monotonic_ms() >= job->next_flush_ms) {
-		source__flush(job->source);
+	if (!last && !job->config->options.cpu_budget && monotonic_ms() >= job->next_flush_ms) {
+		source__flush(job->session.source);
 		job->next_flush_ms = monotonic_ms() + FLUSH_MS;
 	}
 	if (last || (decoded != job->totals.trace_bytes && now >= job->next_count_ns)) {
-		profile__count(job->profile, &job->totals);
+		struct totals totals;
+
+		if (!session__totals(&job->session, &totals, NULL)) {
+			totals__free(&totals);
+			job->totals = totals;
+		}
 		job->next_count_ns = now + (monotonic_ns() - now) * COUNT_TIME_SHARE;
-	} else if (decoded == job->totals.trace_bytes) {
-		totals__add_source(&job->totals, job->source);
 	}
 }
 
@@ -153,12 +157,16 @@ static struct job_status measure(struct job *job, int more)
 
 	status.state = more > 0 ? JOB_TRACING : more ? JOB_FAILED : JOB_FINISHED;
 	status.missed_triggers = job->counts.missed + job->counts.failed;
-	if (job->profile) {
-		status.decoded_bytes = pipeline__progress(profile__pipeline(job->profile)).decoded;
-		status.lost_time = source__lost_time(job->source);
+	if (job->live) {
+		const struct source_status *source = source__status(job->session.source);
+
+		status.held_time = source->held_time;
+		status.paused_time = source->duty.elapsed - source->duty.covered;
+		status.decoded_bytes = session__progress(&job->session).decoded;
+		status.lost_time = live_source__lost_time(job->live);
 		log_loss(job, status.lost_time, more <= 0);
-		log_omissions(job, &source__status(job->source)->omissions);
-		if (job->order->exported)
+		log_omissions(job, &source->omissions);
+		if (job->config->exported)
 			count(job, status.decoded_bytes, more <= 0);
 		status.totals = job->totals;
 	}
@@ -166,35 +174,35 @@ static struct job_status measure(struct job *job, int more)
 }
 
 /* The processor is free for others before anyone hears that the capture has ended. */
-static void let_go(struct job *job)
+static void detach(struct job *job)
 {
-	sentry__close(job->sentry);
-	job->sentry = NULL;
-	if (job->source)
-		source__retire(job->source);
+	trigger_monitor__close(job->monitor);
+	job->monitor = NULL;
+	if (job->live)
+		live_source__detach(job->live);
 }
 
 static void *run(void *context)
 {
 	struct job *job = context;
-	struct errand *errands = NULL;
+	struct job_request *requests = NULL;
 	struct job_status status;
 	struct rtit_error error;
 	int more;
 
 	do {
-		more = work(job, errands, &error);
-		for (struct errand *errand = errands; errand; errand = errand->next)
-			run_errand(job, errand, more < 0);
+		more = work(job, requests, &error);
+		for (struct job_request *request = requests; request; request = request->next)
+			run_request(job, request, more < 0);
 		status = measure(job, more);
 		if (more <= 0)
-			let_go(job);
+			detach(job);
 
 		pthread_mutex_lock(&job->lock);
-		for (; errands; errands = errands->next)
-			errands->done = true;
-		errands = job->errands;
-		job->errands = NULL;
+		for (; requests; requests = requests->next)
+			requests->done = true;
+		requests = job->requests;
+		job->requests = NULL;
 		job->status = status;
 		if (more < 0)
 			job->failure = error;
@@ -210,55 +218,57 @@ static void *run(void *context)
 }
 
 /* Once the thread has ended, the caller runs the errand itself. */
-static int send_errand(struct job *job, struct errand *errand)
+static int send_request(struct job *job, struct job_request *request)
 {
 	pthread_mutex_lock(&job->lock);
 	if (job->status.state == JOB_TRACING) {
-		errand->next = job->errands;
-		job->errands = errand;
+		request->next = job->requests;
+		job->requests = request;
 	}
-	while (!errand->done && job->status.state == JOB_TRACING)
+	while (!request->done && job->status.state == JOB_TRACING)
 		pthread_cond_wait(&job->served, &job->lock);
-	if (!errand->done)
-		run_errand(job, errand, job->status.state == JOB_FAILED);
+	if (!request->done)
+		run_request(job, request, job->status.state == JOB_FAILED);
 	pthread_mutex_unlock(&job->lock);
-	return errand->result;
+	return request->result;
 }
 
-int job__report(struct job *job, const struct report_format *format, struct report *report,
-		struct rtit_error *error)
+int job__profile(struct job *job, unsigned int flags, struct profile *profile,
+		 struct rtit_error *error)
 {
-	static const struct profile_options most = { .functions = true, .stacks = true };
+	unsigned int lacking = flags & ~job->flags & ~(PROFILE_TREE | PROFILE_BY_TIME);
+	int err;
 
-	if (!job->order->totals)
+	if (!job->config->totals)
 		return error__set(
 			error, EINVAL,
 			"capture %s only waits for triggers; start it with totals, or read a snapshot",
 			job->label);
-	if (!report_format__fits(format, &most))
+	if (lacking & ~(PROFILE_STACKS | PROFILE_DURATIONS))
 		return error__set(
 			error, EINVAL,
-			"the format %s is made only from a snapshot; start the capture with on_demand",
-			format->name);
-	if (format->needs.durations && !job->gathers.durations)
+			"this format is made only from a snapshot; start the capture with on_demand");
+	if (lacking & PROFILE_DURATIONS)
 		return error__set(error, EINVAL,
 				  "capture %s does not time each call; start it with durations",
 				  job->label);
-	if (!report_format__fits(format, &job->gathers))
+	if (lacking)
 		return error__set(error, EINVAL,
 				  "capture %s keeps no call stacks or times; start it with stacks",
 				  job->label);
-	return send_errand(job, &(struct errand){ .report = report, .error = error });
+	err = send_request(job, &(struct job_request){ .profile = profile, .error = error });
+	profile->flags = (profile->flags & ~PROFILE_DURATIONS) | flags;
+	return err;
 }
 
 int job__snapshot(struct job *job, char name[NAME_MAX], struct rtit_error *error)
 {
-	if (!job->order->triggers)
+	if (!job->config->keeps_history)
 		return error__set(
 			error, EINVAL,
 			"capture %s keeps no history; start it with a trigger, or on_demand",
 			job->label);
-	return send_errand(job, &(struct errand){ .name = name, .error = error });
+	return send_request(job, &(struct job_request){ .name = name, .error = error });
 }
 
 struct job_status job__status(struct job *job)
@@ -292,11 +302,11 @@ json_t *job__describe(struct job *job)
 {
 	static const char *const states[] = { "tracing", "finished", "failed" };
 	struct job_status status = job__status(job);
-	const struct order *order = job->order;
+	const struct capture_config *config = job->config;
 
 	return json_pack("{sI ss* ss so sI sf sI sI so*}", "id", (json_int_t)job->id, "name",
-			 order->name[0] ? order->name : NULL, "state", states[status.state],
-			 "target", escape__json(order->target), "decoded_bytes",
+			 config->name[0] ? config->name : NULL, "state", states[status.state],
+			 "target", escape__json(config->target), "decoded_bytes",
 			 (json_int_t)status.decoded_bytes, "lost_seconds",
 			 (double)status.lost_time / 1e9, "snapshots", (json_int_t)status.snapshots,
 			 "missed_triggers", (json_int_t)status.missed_triggers, "error",
@@ -313,9 +323,9 @@ const char *job__label(const struct job *job)
 	return job->label;
 }
 
-const struct order *job__order(const struct job *job)
+const struct capture_config *job__config(const struct job *job)
 {
-	return job->order;
+	return job->config;
 }
 
 struct job *job__get(struct job *job)
@@ -328,39 +338,41 @@ void job__put(struct job *job)
 {
 	if (!job || --job->refs)
 		return;
-	sentry__close(job->sentry);
-	profile__free(job->profile);
-	source__close(job->source);
-	order__free(job->order);
+	trigger_monitor__close(job->monitor);
+	session__close(&job->session);
+	capture_config__free(job->config);
 	free(job);
 }
 
 static int attach(struct job *job, struct rtit_error *error)
 {
-	const struct order *order = job->order;
-	struct capture_options options = order->options;
+	const struct capture_config *config = job->config;
+	struct capture_options options = config->options;
+	const struct profiler_options counting = { .flags = job->flags, .monotonic = true };
 	const struct capture *capture;
 	int err = 0;
 
-	options.freezable = order->triggers;
+	options.freezable = config->keeps_history;
 	quotas__apply(&options);
-	if (order->totals)
-		err = source__open_live(&job->source, &options, NULL, error);
-	if (!err && order->triggers)
-		err = sentry__open(&job->sentry, order, job->source, job->label, &job->counts,
-				   error);
-	if (!err && order->totals)
-		err = profile__new(&job->profile, job->source, &job->gathers, error);
+	if (config->totals)
+		err = source__open_live(&job->session.source, &job->live, &options, NULL, error);
+	if (!err && config->keeps_history)
+		err = trigger_monitor__open(&job->monitor, config, job->live, job->label,
+					    &job->counts, error);
+	if (!err && config->totals)
+		err = session__start_profile(&job->session, &counting, error);
 	if (err)
 		return err;
-	capture = job->source ? source__capture(job->source) : sentry__capture(job->sentry);
+	capture = job->live ? live_source__capture(job->live) :
+			      trigger_monitor__capture(job->monitor);
 	job->left_out = capture__count_left_out(capture);
 	job->skipped = capture->meta.omissions;
 	log_omissions(job, &job->skipped);
-	return target__confirm(order, error);
+	return target__confirm(config, error);
 }
 
-int job__start(struct job **started, u64 id, struct order *order, struct rtit_error *error)
+int job__start(struct job **started, u64 id, struct capture_config *config,
+	       struct rtit_error *error)
 {
 	struct job *job = malloc(sizeof(*job));
 	int err;
@@ -369,30 +381,28 @@ int job__start(struct job **started, u64 id, struct order *order, struct rtit_er
 		return error__no_memory(error);
 	*job = (struct job){
 		.id = id,
-		.order = order,
-		.gathers = { .threads = 1,
-			     .functions = true,
-			     .stacks = order->stacks,
-			     .durations = order->durations,
-			     .steady = true },
+		.config = config,
+		.flags = PROFILE_FUNCTIONS | (config->stacks ? PROFILE_STACKS : 0) |
+			 (config->durations ? PROFILE_DURATIONS : 0),
+		.session.threads = 1,
 		.refs = 1,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.served = PTHREAD_COND_INITIALIZER,
 	};
-	if (order->name[0])
-		memcpy(job->label, order->name, sizeof(job->label));
+	if (config->name[0])
+		memcpy(job->label, config->name, sizeof(job->label));
 	else
 		snprintf(job->label, sizeof(job->label), "%" PRIu64, id);
 	err = attach(job, error);
 	if (!err && pthread_create(&job->thread, NULL, run, job))
 		err = error__set(error, EAGAIN, "cannot start a thread; stop another capture");
 	if (err) {
-		job->order = NULL;
+		job->config = NULL;
 		job__put(job);
 		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): that was the only reference */
 		return err;
 	}
-	log__line(LOG_INFO, "capture %s is tracing %s", job->label, order->target);
+	log__line(LOG_INFO, "capture %s is tracing %s", job->label, config->target);
 	*started = job;
 	return 0;
 }
@@ -400,7 +410,7 @@ int job__start(struct job **started, u64 id, struct order *order, struct rtit_er
 void job__stop(struct job *job)
 {
 	job->stopping = true;
-	if (job->source)
-		source__abandon(job->source);
+	if (job->session.source)
+		source__abandon(job->session.source);
 	pthread_join(job->thread, NULL);
 }

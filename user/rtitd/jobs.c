@@ -24,7 +24,7 @@ void job_list__put(struct job_list *list)
 }
 
 /* The kernel says only that Intel PT is busy. If one of ours is why, say which. */
-static void name_holder(const struct order *order, struct rtit_error *error)
+static void name_holder(const struct capture_config *config, struct rtit_error *error)
 {
 	struct job_list list;
 
@@ -32,12 +32,12 @@ static void name_holder(const struct order *order, struct rtit_error *error)
 	for (size_t i = 0; i < list.count; i++) {
 		struct job *holder = list.jobs[i];
 
-		if (!job__is_tracing(holder) || !target__excludes(job__order(holder), order))
+		if (!job__is_tracing(holder) || !target__excludes(job__config(holder), config))
 			continue;
 		error__format(error,
 			      "Intel PT is held by capture %s (%s)%s; 'rtit stop %s' frees it",
-			      job__label(holder), job__order(holder)->target,
-			      !order->options.pid == !job__order(holder)->options.pid ?
+			      job__label(holder), job__config(holder)->target,
+			      !config->options.pid == !job__config(holder)->options.pid ?
 				      "" :
 				      ", and cannot trace processes and CPUs at once",
 			      job__label(holder));
@@ -46,7 +46,7 @@ static void name_holder(const struct order *order, struct rtit_error *error)
 	job_list__put(&list);
 }
 
-int jobs__start(struct job **job, struct order *order, struct rtit_error *error)
+int jobs__start(struct job **job, struct capture_config *config, struct rtit_error *error)
 {
 	/* Starting is slow, so it has a lock of its own, and those who only look do not wait. */
 	static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
@@ -62,7 +62,7 @@ int jobs__start(struct job **job, struct order *order, struct rtit_error *error)
 		err = error__set(error, EBUSY, "rtitd holds %d captures, its limit; stop one first",
 				 MAX_JOBS);
 	else
-		err = job__start(job, last_id + 1, order, error);
+		err = job__start(job, last_id + 1, config, error);
 	if (!err) {
 		last_id++;
 		pthread_mutex_lock(&lock);
@@ -72,13 +72,13 @@ int jobs__start(struct job **job, struct order *order, struct rtit_error *error)
 	pthread_mutex_unlock(&starting);
 
 	if (err == -EBUSY && !full)
-		name_holder(order, error);
+		name_holder(config, error);
 	if (err == -EPERM && strstr(error->message, "ulimit -l"))
 		err = error__set(
 			error, EBUSY,
 			"its buffers would take rtitd past its locked-memory setting; ask for smaller ones, or stop another capture");
 	if (err)
-		order__free(order);
+		capture_config__free(config);
 	return err;
 }
 

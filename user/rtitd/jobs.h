@@ -15,8 +15,8 @@ struct job_list {
 
 /* Those that give a job give a reference to it. */
 
-/* It takes over @order, whose target has been found, even if it fails. */
-int jobs__start(struct job **job, struct order *order, struct rtit_error *error);
+/* It takes over @config, whose target has been found, even if it fails. */
+int jobs__start(struct job **job, struct capture_config *config, struct rtit_error *error);
 struct job *jobs__find(u64 id);
 /* By name or ID. */
 struct job *jobs__find_label(const char *label);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include "export/escape.h"
+#include "util/escape.h"
 #include "rtitd/log.h"
 
 /* systemd names the stream, because a child may inherit the variable and not the stream. */

@@ -4,26 +4,26 @@
 #include <stdlib.h>
 #include <string.h>
 #include <systemd/sd-daemon.h>
-#include "rtit/cli.h"
-#include "rtit/version.h"
+#include "options/defaults.h"
+#include "util/version.h"
 #include "rtitd/config.h"
 #include "rtitd/jobs.h"
 #include "rtitd/listener.h"
 #include "rtitd/log.h"
 #include "rtitd/privileges.h"
 #include "rtitd/quotas.h"
-#include "rtitd/roster.h"
+#include "rtitd/reconciler.h"
 #include "rtitd/services.h"
 #include "rtitd/store.h"
 
 #define STATUS_USAGE 2
 
 enum {
-	KEY_SOCKET = CLI_KEY_OWN,
+	KEY_SOCKET = 0x100,
 	KEY_CHECK
 };
 
-static const char *socket_path = CLI_DEFAULT_SOCKET;
+static const char *socket_path = DEFAULT_SOCKET;
 static const char *config_path;
 static bool only_check;
 
@@ -43,7 +43,7 @@ static error_t parse(int key, char *arg, struct argp_state *state __maybe_unused
 static const struct argp_option options[] = {
 	{ "config", 'c', "FILE", 0, "Read FILE (default " DEFAULT_CONFIG ", if it exists)", 0 },
 	{ "check", KEY_CHECK, NULL, 0, "Only check that file, and print it as JSON", 0 },
-	{ "socket", KEY_SOCKET, "PATH", 0, "Listen on PATH (default " CLI_DEFAULT_SOCKET ")", 0 },
+	{ "socket", KEY_SOCKET, "PATH", 0, "Listen on PATH (default " DEFAULT_SOCKET ")", 0 },
 	{}
 };
 
@@ -77,8 +77,8 @@ static void reload(const struct config *first)
 				"listen, snapshot-dir and locked-memory change only at a restart");
 		store__set_quota(config.snapshot_quota);
 		quotas__set(&config, first->locked_memory);
-		roster__set(config.captures);
-		roster__tend();
+		reconciler__set(config.captures);
+		reconciler__run();
 		config__free(&config);
 		log__line(LOG_INFO, "reloaded the configuration");
 	}
@@ -90,8 +90,8 @@ static void serve(const struct config *config, const sigset_t *signals)
 	static const struct timespec tick = { .tv_sec = 1 };
 	int signo;
 
-	roster__set(config->captures);
-	roster__tend();
+	reconciler__set(config->captures);
+	reconciler__run();
 	log__line(LOG_INFO, "listening on %s%s%s", socket_path, config->listen ? " and TCP " : "",
 		  config->listen ?: "");
 	sd_notify(0, "READY=1");
@@ -99,7 +99,7 @@ static void serve(const struct config *config, const sigset_t *signals)
 		if (signo == SIGHUP)
 			reload(config);
 		else
-			roster__tend();
+			reconciler__run();
 	}
 	sd_notify(0, "STOPPING=1");
 	log__line(LOG_INFO, "stopping on SIG%s", sigabbrev_np(signo));
@@ -151,7 +151,7 @@ static int run(const struct config *config, struct rtit_error *error)
 		MHD_stop_daemon(scrape);
 	if (api)
 		MHD_stop_daemon(api);
-	roster__set(NULL);
+	reconciler__set(NULL);
 	jobs__remove_all();
 	return err;
 }

@@ -48,6 +48,7 @@ void quotas__set(const struct config *config, u64 locked_memory)
 
 void quotas__apply(struct capture_options *options)
 {
+	options->consumer = CONSUMER_SERVICE;
 	options->backlog_quota = &backlog;
 	options->aux_quota = &growth;
 }

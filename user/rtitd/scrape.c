@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <string.h>
+#include "options/profile_request.h"
 #include "rtitd/jobs.h"
 #include "rtitd/services.h"
 #include "util/parse.h"
@@ -10,22 +11,21 @@
 #define DEFAULT_SECONDS "30"
 #define MAX_SECONDS	300
 
-struct reading {
+struct capture_metrics {
 	const char *name;
 	bool has_totals;
 	u64 up;
-	u64 paused_time;
 	struct job_status status;
 };
 
 static const struct metric {
 	const char *name;
 	const char *help;
-	size_t offset; /* of a u64 in struct reading */
+	size_t offset; /* of a u64 in struct capture_metrics */
 	bool of_totals;
 	bool nanoseconds;
 } metrics[] = {
-#define OF(field) offsetof(struct reading, field)
+#define OF(field) offsetof(struct capture_metrics, field)
 	{ "capture_up", "Whether the capture is tracing.", OF(up), false, false },
 	{ "instructions_total", "Instructions that ran.", OF(status.totals.instructions), true,
 	  false },
@@ -40,9 +40,9 @@ static const struct metric {
 	{ "lost_seconds_total", "How long, at least, buffers stood full.", OF(status.lost_time),
 	  true, true },
 	{ "paused_seconds_total", "How long tracing was off, to keep to the CPU budget.",
-	  OF(paused_time), true, true },
-	{ "held_seconds_total", "How long threads waited for rtitd.",
-	  OF(status.totals.status.held_time), true, true },
+	  OF(status.paused_time), true, true },
+	{ "held_seconds_total", "How long threads waited for rtitd.", OF(status.held_time), true,
+	  true },
 	{ "snapshots_total", "Snapshots that were stored.", OF(status.snapshots), false, false },
 	{ "missed_triggers_total", "Triggers that left no snapshot.", OF(status.missed_triggers),
 	  false, false },
@@ -58,7 +58,7 @@ static void list_exported(struct job_list *list)
 
 	jobs__list(list);
 	for (size_t i = 0; i < list->count; i++) {
-		if (job__order(list->jobs[i])->exported)
+		if (job__config(list->jobs[i])->exported)
 			list->jobs[kept++] = list->jobs[i];
 		else
 			job__put(list->jobs[i]);
@@ -66,24 +66,23 @@ static void list_exported(struct job_list *list)
 	list->count = kept;
 }
 
-static struct reading read_job(struct job *job)
+static struct capture_metrics read_job(struct job *job)
 {
-	struct reading reading = { .name = job__label(job), .status = job__status(job) };
-	const struct duty *duty = &reading.status.totals.status.duty;
+	struct capture_metrics reading = { .name = job__label(job), .status = job__status(job) };
 
-	reading.has_totals = job__order(job)->totals;
-	reading.paused_time = duty->elapsed - duty->covered;
+	reading.has_totals = job__config(job)->totals;
 	reading.up = reading.status.state == JOB_TRACING;
 	return reading;
 }
 
 /* A capture's name has no character that a label would need escaped. */
-static void print_metric(FILE *out, const struct metric *metric, const struct reading *readings,
-			 size_t count)
+static void print_metric(FILE *out, const struct metric *metric,
+			 const struct capture_metrics *readings, size_t count)
 {
 	fprintf(out, "# HELP rtit_%s %s\n# TYPE rtit_%s %s\n", metric->name, metric->help,
 		metric->name, strstr(metric->name, "_total") ? "counter" : "gauge");
-	for (const struct reading *reading = readings; reading < readings + count; reading++) {
+	for (const struct capture_metrics *reading = readings; reading < readings + count;
+	     reading++) {
 		u64 value = *(const u64 *)((const char *)reading + metric->offset);
 
 		if (metric->of_totals && !reading->has_totals)
@@ -98,7 +97,7 @@ static void print_metric(FILE *out, const struct metric *metric, const struct re
 
 static int show_metrics(struct exchange *exchange)
 {
-	struct reading *readings = calloc(MAX_JOBS, sizeof(*readings));
+	struct capture_metrics *readings = calloc(MAX_JOBS, sizeof(*readings));
 	struct job_list list;
 
 	if (!readings)
@@ -138,17 +137,20 @@ static int wait_seconds(u64 seconds, struct rtit_error *error)
 
 static int print_interval(struct exchange *exchange, struct job *job, u64 seconds)
 {
-	const struct report_format *pprof = report_format__find("pprof");
+	struct profile before = {}, after = {}, interval = {};
 	struct rtit_error *error = &exchange->error;
-	struct report before = {}, after = {};
-	int err = job__report(job, pprof, &before, error);
+	const struct profile_format *pprof;
+	int err = profile_format__find(profile_formats, "pprof", &pprof, error);
 
-	if (!err)
-		err = wait_seconds(seconds, error) ?: job__report(job, pprof, &after, error);
-	if (!err && (report__subtract(&after, &before) || pprof->print(exchange->out, &after)))
+	err = err ?: job__profile(job, pprof->needs, &before, error);
+	err = err ?: wait_seconds(seconds, error);
+	err = err ?: job__profile(job, pprof->needs, &after, error);
+	if (!err && (profile__subtract(&interval, &after, &before) ||
+		     pprof->print(exchange->out, &interval)))
 		err = error__no_memory(error);
-	report__free(&before);
-	report__free(&after);
+	profile__free(&before);
+	profile__free(&after);
+	profile__free(&interval);
 	exchange->type = pprof->media_type;
 	return err;
 }
@@ -169,7 +171,7 @@ static int show_profile(struct exchange *exchange)
 	list_exported(&list);
 	for (size_t i = 0; i < list.count; i++)
 		if ((name ? !strcmp(name, job__label(list.jobs[i])) :
-			    job__order(list.jobs[i])->totals) &&
+			    job__config(list.jobs[i])->totals) &&
 		    !matches++)
 			job = job__get(list.jobs[i]);
 	job_list__put(&list);

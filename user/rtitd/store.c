@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
-#include "export/escape.h"
+#include "util/escape.h"
 #include "image/io.h"
 #include "rtitd/log.h"
 #include "rtitd/privileges.h"
@@ -24,13 +24,13 @@
 #define OPEN_DIRS  8
 #define DIR_LENGTH (PATH_MAX - 2 * NAME_MAX)
 
-struct snapshot {
+struct stored_snapshot {
 	char name[NAME_MAX + 1];
 	u64 size;
 };
 
 struct snapshots {
-	struct snapshot *items;
+	struct stored_snapshot *items;
 	size_t len;
 	size_t cap;
 };
@@ -95,7 +95,7 @@ static int scan(struct snapshots *snapshots)
 	char path[PATH_MAX];
 
 	for (int i = 0; i < count; i++) {
-		struct snapshot *snapshot = vec_push(snapshots);
+		struct stored_snapshot *snapshot = vec_push(snapshots);
 
 		path_of(path, "", entries[i]->d_name);
 		if (snapshot) {

@@ -65,27 +65,11 @@ s32 target__read_pidfile(const json_t *json)
 	return path && !read_pidfile(path, &pid, &written, &unused) ? pid : 0;
 }
 
-static int find_more_processes(struct order *order, const json_t *pids, struct rtit_error *error)
+static int find_process(struct capture_config *config, struct rtit_error *error)
 {
-	size_t length = strlen(order->target);
-
-	for (size_t i = 1; i < json_array_size(pids); i++)
-		if (pids__add(&order->more_pids, (s32)json_integer_value(json_array_get(pids, i))))
-			return error__no_memory(error);
-	order->options.more_pids = (struct pid_list){ order->more_pids.items,
-						      order->more_pids.len };
-	if (order->more_pids.len)
-		snprintf(order->target + length, sizeof(order->target) - length, " and %zu more",
-			 order->more_pids.len);
-	return 0;
-}
-
-static int find_process(struct order *order, struct rtit_error *error)
-{
-	const char *pidfile = order__text(order, "pidfile");
-	u64 expected = order__number(order, "start_time");
-	const json_t *pids = json_object_get(order->json, "pid");
-	s32 pid = (s32)json_integer_value(json_array_get(pids, 0) ?: pids);
+	const char *pidfile = capture_config__text(config, "pidfile");
+	u64 expected = capture_config__number(config, "start_time");
+	s32 pid = config->options.pid;
 	struct process_status process;
 	struct timespec written;
 
@@ -99,26 +83,28 @@ static int find_process(struct order *order, struct rtit_error *error)
 	if (expected && expected != process.start_time)
 		return error__set(error, ESRCH, "process %d has exited, and another now has its ID",
 				  pid);
-	order->options.pid = pid;
+	config->options.pid = pid;
 	/* Process IDs have at most 22 bits. */
-	order->identity = process.start_time << 22 | pid;
-	snprintf(order->target, sizeof(order->target), "pid %d", pid);
-	return find_more_processes(order, pids, error);
+	config->identity = process.start_time << 22 | pid;
+	snprintf(config->target, sizeof(config->target),
+		 config->more_pids.len ? "pid %d and %zu more" : "pid %d", pid,
+		 config->more_pids.len);
+	return 0;
 }
 
-int target__confirm(const struct order *order, struct rtit_error *error)
+int target__confirm(const struct capture_config *config, struct rtit_error *error)
 {
 	struct process_status process;
-	s32 pid = order->options.pid;
+	s32 pid = config->options.pid;
 
-	if (pid && process__status(pid, &process) && process.start_time != order->identity >> 22)
+	if (pid && process__status(pid, &process) && process.start_time != config->identity >> 22)
 		return error__set(error, ESRCH, "process %d has exited, and another now has its ID",
 				  pid);
 	return 0;
 }
 
 /* nftw() passes its callback nothing of the caller's. */
-static _Thread_local struct order *seeker;
+static _Thread_local struct capture_config *seeker;
 
 static int visit_cgroup(const char *path, const struct stat *status, int type,
 			struct FTW *where __maybe_unused)
@@ -133,47 +119,48 @@ static int visit_cgroup(const char *path, const struct stat *status, int type,
 }
 
 /* A client gives a cgroup's ID, which is its inode number, so that it names no path. */
-static int find_cgroup_by_id(struct order *order, u64 id, struct rtit_error *error)
+static int find_cgroup_by_id(struct capture_config *config, u64 id, struct rtit_error *error)
 {
-	order->identity = id;
-	seeker = order;
+	config->identity = id;
+	seeker = config;
 	if (nftw(CGROUP_ROOT, visit_cgroup, 16, FTW_PHYS) != 1)
 		return error__set(error, ESRCH,
 				  "no cgroup under " CGROUP_ROOT " has the ID %" PRIu64, id);
-	return order->cgroup ? 0 : error__no_memory(error);
+	return config->cgroup ? 0 : error__no_memory(error);
 }
 
-static int find_cgroup_by_name(struct order *order, const char *name, struct rtit_error *error)
+static int find_cgroup_by_name(struct capture_config *config, const char *name,
+			       struct rtit_error *error)
 {
 	bool whole = !strncmp(name, CGROUP_ROOT, strlen(CGROUP_ROOT));
 	struct stat status;
 
-	if (asprintf(&order->cgroup, "%s%s", whole ? "" : CGROUP_ROOT "/",
+	if (asprintf(&config->cgroup, "%s%s", whole ? "" : CGROUP_ROOT "/",
 		     whole ? name : name + strspn(name, "/")) < 0) {
-		order->cgroup = NULL;
+		config->cgroup = NULL;
 		return error__no_memory(error);
 	}
-	if (stat(order->cgroup, &status))
-		return error__set(error, ESRCH, "there is no cgroup %s", order->cgroup);
-	order->identity = status.st_ino;
+	if (stat(config->cgroup, &status))
+		return error__set(error, ESRCH, "there is no cgroup %s", config->cgroup);
+	config->identity = status.st_ino;
 	return 0;
 }
 
-int target__find(struct order *order, struct rtit_error *error)
+int target__find(struct capture_config *config, struct rtit_error *error)
 {
-	const char *cgroup = order__text(order, "cgroup"), *cpus = order->options.cpus;
-	u64 cgroup_id = order__number(order, "cgroup_id");
+	const char *cgroup = capture_config__text(config, "cgroup"), *cpus = config->options.cpus;
+	u64 cgroup_id = capture_config__number(config, "cgroup_id");
 	int err = 0;
 
-	if (json_object_get(order->json, "pid") || order__text(order, "pidfile"))
-		return find_process(order, error);
+	if (json_object_get(config->json, "pid") || capture_config__text(config, "pidfile"))
+		return find_process(config, error);
 	if (cgroup)
-		err = find_cgroup_by_name(order, cgroup, error);
+		err = find_cgroup_by_name(config, cgroup, error);
 	else if (cgroup_id)
-		err = find_cgroup_by_id(order, cgroup_id, error);
-	order->options.cgroup = order->cgroup;
-	snprintf(order->target, sizeof(order->target), "%s%s%s%s", cpus ? "CPUs " : "all CPUs",
-		 cpus ?: "", order->cgroup ? " in " : "", order->cgroup ?: "");
+		err = find_cgroup_by_id(config, cgroup_id, error);
+	config->options.cgroup = config->cgroup;
+	snprintf(config->target, sizeof(config->target), "%s%s%s%s", cpus ? "CPUs " : "all CPUs",
+		 cpus ?: "", config->cgroup ? " in " : "", config->cgroup ?: "");
 	return err;
 }
 
@@ -200,7 +187,7 @@ static bool share_a_cpu(const char *one, const char *other)
 	return false;
 }
 
-static bool is_held(const struct order *holder, s32 pid)
+static bool is_held(const struct capture_config *holder, s32 pid)
 {
 	vec_for_each(held, &holder->more_pids)
 		if (descends_from(pid, *held))
@@ -209,16 +196,16 @@ static bool is_held(const struct order *holder, s32 pid)
 }
 
 /* The kernel lets an exclusive PMU have events of processes, or of CPUs, but never both. */
-bool target__excludes(const struct order *holder, const struct order *order)
+bool target__excludes(const struct capture_config *holder, const struct capture_config *config)
 {
-	s32 held = holder->options.pid, wanted = order->options.pid;
+	s32 held = holder->options.pid, wanted = config->options.pid;
 
-	vec_for_each(pid, &order->more_pids)
+	vec_for_each(pid, &config->more_pids)
 		if (held && is_held(holder, *pid))
 			return true;
 	if (held && wanted)
 		return is_held(holder, wanted);
-	return held || wanted || share_a_cpu(holder->options.cpus, order->options.cpus);
+	return held || wanted || share_a_cpu(holder->options.cpus, config->options.cpus);
 }
 
 bool target__shares_pids(pid_t client)

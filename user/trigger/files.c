@@ -14,7 +14,9 @@ static bool same_file(const char *one, const char *other)
 	return !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-/* @name is what its process calls the file. Of the two, that reads better in a message. */
+/*
+ * @name is the path as the process sees it. Prefer it to @path, since it reads better in messages.
+ */
 static int add(struct code_files *files, const char *path, const char *name)
 {
 	const char *suffix = strstr(basename(name), ".so");
@@ -31,7 +33,7 @@ static int add(struct code_files *files, const char *path, const char *name)
 	return file->path ? 0 : -ENOMEM;
 }
 
-/* "libc" and "libc.so" both stand for /usr/lib/libc.so.6. */
+/* "libc" and "libc.so" both match /usr/lib/libc.so.6. */
 static bool is_named(const char *name, const char *wanted)
 {
 	const char *part = strchr(wanted, '/') ? name : basename(name);
@@ -91,7 +93,7 @@ int code_files__find(struct code_files *files, const struct trigger *trigger, s3
 	int err = 0;
 
 	*files = (struct code_files){};
-	/* The program comes first among a process's mappings, but for odd layouts. */
+	/* The program is a process's first mapping, except in unusual layouts. */
 	if (pid && !program)
 		err = add_mapped(files, pid, file, !options->mapped_only);
 	else if (program && (!file || is_named(program, file)))

@@ -7,7 +7,7 @@
 #include "util/vec.h"
 
 struct code_file {
-	char *path; /* by which this process reaches it */
+	char *path; /* a path that is valid in this process */
 	bool library;
 };
 

@@ -32,7 +32,7 @@ int freezer__open(const struct freezer *freezer, int cpu)
 	return open_event(&attr, -1, cpu);
 }
 
-/* An event of the calling thread is sure to be scheduled in, whichever CPUs are online. */
+/* Use an event on the calling thread, which is always scheduled in, whichever CPUs are online. */
 int freezer__set(const struct freezer *freezer, bool frozen)
 {
 	struct perf_event_attr attr = freezer->attr;

@@ -12,7 +12,7 @@ struct freezer {
 /* False if @capture cannot be frozen: it is not over rtit.ko, or the user lacks CAP_PERFMON. */
 bool freezer__init(struct freezer *freezer, const struct capture *capture);
 
-/* A disabled event that freezes, for BPF programs on @cpu; or a negative errno. */
+/* Open a disabled freeze event for BPF programs on @cpu. Returns its fd or a negative errno. */
 int freezer__open(const struct freezer *freezer, int cpu);
 
 int freezer__set(const struct freezer *freezer, bool frozen);

@@ -25,7 +25,7 @@ static int append(void *context, const struct perf_event_header *record)
 	return 0;
 }
 
-/* A thread may keep its CPU for longer than any volume lasts. */
+/* Keep each CPU's last switch record: a thread may stay on a CPU longer than a volume lasts. */
 static int keep_switch(struct journal *journal, s32 cpu, const struct perf_event_header *record)
 {
 	void *last = map__get(&journal->switches, cpu);
@@ -105,7 +105,7 @@ static int describe(struct journal *journal, const struct capture_sink *sink)
 	const void *item;
 	int err;
 
-	/* The target has long since called exec. */
+	/* By now the target has called exec. */
 	capture->options.on_exec = false;
 	err = capture__describe(capture, sink);
 	for (size_t cursor = 0; !err && (item = map__next(&journal->children, &cursor));)

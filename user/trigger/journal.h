@@ -22,19 +22,19 @@ struct journal {
 	struct volume older;
 	struct volume newer;
 	struct map children; /* by PID, the processes that the target has started */
-	struct map switches; /* by CPU, the last record of who runs there */
+	struct map switches; /* by CPU, the last switch record */
 	size_t limit;
 };
 
-/* These return 0 or -ENOMEM. After a failure too, free it. */
+/* These return 0 or -ENOMEM. Call journal__free() even on failure. */
 int journal__init(struct journal *journal, struct capture *capture);
 /* Call this between readings of the capture. */
 int journal__trim(struct journal *journal);
 void journal__free(struct journal *journal);
 
 /*
- * Pass on the records, those of each CPU in order. They are all that there were from
- * journal__since() on, but for the AUX records that tell of no gap.
+ * Pass the records to @handle, in order for each CPU. They are complete from journal__since() on,
+ * except for AUX records that report no gap.
  */
 int journal__replay(const struct journal *journal, record_handler *handle, void *context);
 u64 journal__since(const struct journal *journal);

@@ -74,7 +74,7 @@ static int put(const struct bpf_map *map, int key, int value)
 	return bpf_map__update_elem(map, &key, sizeof(key), &value, sizeof(value), 0);
 }
 
-/* Of several processes, one may have exited already. */
+/* Only the first process must exist. The others may have exited already. */
 static int name_processes(struct trigger_bpf *bpf, const struct pids *pids,
 			  struct rtit_error *error)
 {
@@ -103,7 +103,7 @@ static int name_cgroup(struct trigger_bpf *bpf, const char *name, struct rtit_er
 	return err;
 }
 
-/* The map keeps the events. Putting one there reads it, so it is enabled only afterwards. */
+/* The map holds a reference to each event. Inserting an event reads it, so enable it afterwards. */
 static int add_freezers(struct trigger_bpf *bpf, const struct freezer *freezer)
 {
 	int err = 0;
@@ -155,11 +155,11 @@ static int attach_usdt(struct probes *probes, const struct trigger *trigger, u8 
 static int attach_function(struct probes *probes, const struct trigger *trigger, u8 index, s32 pid,
 			   const char *path, struct rtit_error *error)
 {
-	struct sites sites = {};
+	struct probe_sites sites = {};
 	int err = sites__find(&sites, trigger, path, error);
 
 	for (size_t i = 0; !err && i < sites.len; i++) {
-		struct site site = sites.items[i];
+		struct probe_site site = sites.items[i];
 		struct bpf_uprobe_opts options = { .sz = sizeof(options) };
 
 		site.cookie.trigger = index;
@@ -197,8 +197,8 @@ static int attach_file(struct probes *probes, const struct trigger *trigger, u8 
 }
 
 /*
- * A probe is either for one process or for all. In a program it is for all, so that the target's
- * children have it. In a library that would slow down the whole machine.
+ * A uprobe applies to one process or to all. In a program it applies to all, so that it covers the
+ * target's children. In a library that would slow down the whole machine.
  */
 static int attach(struct probes *probes, s32 target, const struct watch_options *options, u8 index,
 		  struct rtit_error *error)

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The BPF programs, loaded and attached. Nothing is pinned: it all goes with the descriptors. */
+/*
+ * Loads and attaches the BPF programs. Nothing is pinned, so closing the descriptors removes all.
+ */
 #ifndef RTIT_TRIGGER_PROBES_H
 #define RTIT_TRIGGER_PROBES_H
 
@@ -9,7 +11,7 @@
 
 struct probes;
 
-/* They are not yet armed. @freezer may be NULL. */
+/* The probes start disarmed. @freezer may be NULL. */
 int probes__open(struct probes **probes, const struct capture *capture,
 		 const struct freezer *freezer, const struct watch_options *options,
 		 struct rtit_error *error);
@@ -21,7 +23,7 @@ bool probes__take(struct probes *probes, struct hit *hit);
 
 /* Let one trigger fire, from @not_before on CLOCK_MONOTONIC. */
 void probes__arm(struct probes *probes, u64 not_before);
-/* False if they were not armed: one has fired, and its hit is there or about to be. */
+/* False if already disarmed: a trigger has fired, and its hit is queued or soon will be. */
 bool probes__disarm(struct probes *probes);
 
 /* How often a trigger would have fired, had they been armed. */

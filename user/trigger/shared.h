@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the BPF programs and their loader agree on. */
+/* Definitions shared by the BPF programs and their loader. */
 #ifndef RTIT_TRIGGER_SHARED_H
 #define RTIT_TRIGGER_SHARED_H
 

@@ -16,10 +16,10 @@
 #define OPCODE_JCC_SHORT 0x70
 #define OPCODE_JCC_NEAR	 0x80
 
-struct search {
+struct site_search {
 	const struct trigger *trigger;
 	const char *path;
-	struct sites *sites;
+	struct probe_sites *sites;
 	struct rtit_error *error;
 	struct extents segments;
 	struct view view;
@@ -36,14 +36,14 @@ struct located {
 	u8 bytes[INSN_MAX_SIZE];
 };
 
-static int refuse(const struct search *search, const char *why)
+static int refuse(const struct site_search *search, const char *why)
 {
 	return error__set(search->error, ENOTSUP,
 			  "%s in %s cannot be probed: %s; choose a caller or a callee of it",
 			  search->trigger->name, search->path, why);
 }
 
-static bool decode(const struct search *search, u64 address, struct located *at)
+static bool decode(const struct site_search *search, u64 address, struct located *at)
 {
 	size_t size = insn__fetch(&search->view, address, at->bytes, sizeof(at->bytes));
 
@@ -51,7 +51,9 @@ static bool decode(const struct search *search, u64 address, struct located *at)
 	return insn__decode(search->mode, address, at->bytes, size, &at->insn);
 }
 
-/* The kernel refuses LOCK and the old segment prefixes, and has taken VEX and EVEX for branches. */
+/*
+ * The kernel refuses LOCK and legacy segment prefixes, and has mistaken VEX and EVEX for branches.
+ */
 static bool can_probe(const struct located *at)
 {
 	static const u8 harmless[] = { 0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3 };
@@ -63,7 +65,7 @@ static bool can_probe(const struct located *at)
 	return !memchr(harmful, *byte, sizeof(harmful)) && !insn_is_far(at->insn.kind);
 }
 
-/* Returns -1 for JRCXZ and LOOP, which do not go by the flags alone. */
+/* Returns -1 for JRCXZ and LOOP, which depend on more than the flags. */
 static int condition_of(const struct located *at)
 {
 	const u8 *end = at->bytes + at->insn.size;
@@ -75,10 +77,10 @@ static int condition_of(const struct located *at)
 	return (end[-2] & 0xf0) == OPCODE_JCC_SHORT ? end[-2] & 0x0f : -1;
 }
 
-static int add_site(struct search *search, const struct located *at, enum site_role role)
+static int add_site(struct site_search *search, const struct located *at, enum site_role role)
 {
 	int condition = condition_of(at);
-	struct site *site;
+	struct probe_site *site;
 
 	if (!can_probe(at) || condition < 0)
 		return refuse(search, "the kernel's uprobes cannot run one of its instructions");
@@ -96,8 +98,8 @@ static int add_site(struct search *search, const struct located *at, enum site_r
 	return 0;
 }
 
-/* Whether the code at @address is, or can become, one of the parts. */
-static bool follow(struct search *search, u64 address)
+/* Add the function at @address to the parts if needed. Returns false if it cannot be a part. */
+static bool follow(struct site_search *search, u64 address)
 {
 	const struct symbol *symbol;
 	struct code code;
@@ -115,13 +117,15 @@ static bool follow(struct search *search, u64 address)
 	return true;
 }
 
-static int look_at(struct search *search, const struct located *at)
+static int look_at(struct site_search *search, const struct located *at)
 {
 	switch (at->insn.kind) {
 	case INSN_RET:
 		return add_site(search, at, SITE_EXIT);
 	case INSN_JUMP_INDIRECT:
-		/* Only a switch has the NOTRACK prefix, which is one that cannot be probed. */
+		/*
+		 * Skip a jump with NOTRACK: that prefix cannot be probed, and marks only a switch.
+		 */
 		return can_probe(at) ? add_site(search, at, SITE_MAY_EXIT) : 0;
 	case INSN_JUMP:
 	case INSN_JCC:
@@ -133,8 +137,11 @@ static int look_at(struct search *search, const struct located *at)
 	}
 }
 
-/* An INT3 in data, or inside an instruction, would corrupt the target. So the code must add up. */
-static int check_part(const struct search *search, const struct symbol *part)
+/*
+ * An INT3 in data or inside an instruction would corrupt the target. So check that the part decodes
+ * exactly to its end, and that every jump within it lands on an instruction boundary.
+ */
+static int check_part(const struct site_search *search, const struct symbol *part)
 {
 	enum {
 		STARTS = 1,
@@ -158,7 +165,7 @@ static int check_part(const struct search *search, const struct symbol *part)
 	return sound ? 0 : refuse(search, "its code holds data, so its exits are not certain");
 }
 
-static int add_exits(struct search *search)
+static int add_exits(struct site_search *search)
 {
 	struct located at;
 	int err = 0;
@@ -190,7 +197,7 @@ static bool is_resolver(Elf *elf, const char *table, u64 address)
 	return false;
 }
 
-static int read_headers(struct search *search, u64 offset)
+static int read_headers(struct site_search *search, u64 offset)
 {
 	int fd = io__open("%s", search->path), err = elffile__segments(fd, &search->segments);
 	Elf *elf = elffile__begin(fd);
@@ -211,7 +218,7 @@ static int read_headers(struct search *search, u64 offset)
 	return err;
 }
 
-static int add_all(struct search *search)
+static int add_all(struct site_search *search)
 {
 	bool timed = search->trigger->kind == TRIGGER_SLOW;
 	int err = timed ? add_exits(search) : 0;
@@ -224,10 +231,12 @@ static int add_all(struct search *search)
 	return add_site(search, &at, timed ? SITE_ENTRY : SITE_FIRES);
 }
 
-int sites__find(struct sites *sites, const struct trigger *trigger, const char *path,
+int sites__find(struct probe_sites *sites, const struct trigger *trigger, const char *path,
 		struct rtit_error *error)
 {
-	struct search search = { .trigger = trigger, .path = path, .sites = sites, .error = error };
+	struct site_search search = {
+		.trigger = trigger, .path = path, .sites = sites, .error = error
+	};
 	struct machine *machine;
 	u64 offset, size;
 	int err = host__find_symbol(path, trigger->name, trigger->nth, &offset, &size, error);

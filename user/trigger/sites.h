@@ -7,19 +7,19 @@
 #include "trigger/trigger.h"
 #include "util/vec.h"
 
-struct site {
+struct probe_site {
 	u64 offset; /* in the file */
-	union site_cookie cookie; /* but for its trigger */
+	union site_cookie cookie; /* with the trigger field unset */
 };
 
-struct sites {
-	struct site *items;
+struct probe_sites {
+	struct probe_site *items;
 	size_t len;
 	size_t cap;
 };
 
 /* The entry comes last. Returns -ENOENT if @path has no such function. Free @sites in any case. */
-int sites__find(struct sites *sites, const struct trigger *trigger, const char *path,
+int sites__find(struct probe_sites *sites, const struct trigger *trigger, const char *path,
 		struct rtit_error *error);
 
 #endif

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A ring holds the last bytes that were written to it, whether or not they have been read. A
- * snapshot takes them from the first PSB that the journal has the sideband for, and that comes
- * after the last gap: a gap in a ring that overwrites leaves no sign in the trace.
+ * A ring holds the last bytes written to it, whether or not they have been read. A snapshot starts
+ * at the first PSB that is covered by the journal's sideband and comes after the last gap, because
+ * a gap in an overwrite-mode ring is not visible in the trace.
  */
 #include <x86intrin.h>
 #include "clock/clock.h"
@@ -25,7 +25,7 @@ struct snapshot {
 	struct capture *capture;
 	struct trigger_mark *mark;
 	struct writer writer;
-	u64 floor; /* the journal knows of nothing before this, or of a gap there */
+	u64 floor; /* the start of the journal, or the time of the last gap */
 	u64 resumed;
 	u64 now_tsc;
 	size_t size; /* of what is kept of each ring */
@@ -47,7 +47,7 @@ static bool is_loss(const struct perf_event_header *record)
 	return record->type == PERF_RECORD_AUX || record->type == PERF_RECORD_LOST;
 }
 
-/* The freeze is a gap too, and comes just after the trigger, on another clock. */
+/* Ignore the gap that the freeze itself makes just after the trigger, allowing for clock error. */
 static int raise_floor(void *context, const struct perf_event_header *record)
 {
 	struct snapshot *snapshot = context;
@@ -92,8 +92,8 @@ static u64 time_of_psb(const struct snapshot *snapshot, const u8 *bytes, size_t 
 }
 
 /*
- * Find where the copied ring's trace is to start, and return the time there. rtit.ko resumes with a
- * PSB. intel_pt does not, so what follows a pause can be decoded only from the last one before it.
+ * Find where the copied ring's trace should start, and return the time there. rtit.ko resumes with
+ * a PSB. intel_pt does not, so trace after a pause can be decoded only from the last PSB before it.
  */
 static u64 find_start(const struct snapshot *snapshot, size_t size, size_t *start)
 {
@@ -119,7 +119,7 @@ static u64 find_start(const struct snapshot *snapshot, size_t size, size_t *star
 	return first;
 }
 
-/* What the thread ran before its CPU's oldest trace is missing, and so its history starts later. */
+/* If the thread ran on a CPU before that CPU's oldest trace, its complete history starts later. */
 static void note_absence(struct trigger_mark *mark, const struct visit *visit, u64 until)
 {
 	if (visit->arrived < visit->first)
@@ -218,7 +218,7 @@ static int write_file(struct snapshot *snapshot, const char *path, struct rtit_e
 	meta.monotonic_offset = host__monotonic_offset(&meta.time);
 	err = meta__add_host(&meta, kernel) ? error__no_memory(error) :
 					      writer__open(writer, path, kernel, &meta, error);
-	/* Without the kernel's text, decoding says what is missing. */
+	/* Ignore a failure: the decoder will report that the kernel's text is missing. */
 	if (!err && writer->destination.kcore_dir)
 		host__save_kernel(writer->destination.kcore_dir, error);
 	if (!err) {

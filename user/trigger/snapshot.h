@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* From stopped rings and a journal to a perf.data. */
+/* Writes a perf.data from stopped rings and a journal. */
 #ifndef RTIT_TRIGGER_SNAPSHOT_H
 #define RTIT_TRIGGER_SNAPSHOT_H
 

@@ -71,9 +71,9 @@ __u64 not_before;
 __u64 missed;
 
 /*
- * A call is known by where its return address is on the stack, which is the stack pointer both at
- * its entry and at its exit. That keeps threads and recursive calls apart. A call that an exception
- * or longjmp unwinds leaves its entry here, until another takes its place.
+ * A call is identified by the stack address of its return address, which is the stack pointer at
+ * both entry and exit. That distinguishes threads and recursive calls. A call unwound by an
+ * exception or longjmp leaves a stale entry until another replaces it.
  */
 struct call_key {
 	__u64 frame;
@@ -253,7 +253,7 @@ int on_usdt(struct pt_regs *regs)
 	return 0;
 }
 
-/* This runs in the thread that gets the signal, before its handler or its death. */
+/* Runs in the thread that gets the signal, before the handler runs or the thread is killed. */
 SEC("tp_btf/signal_deliver")
 int BPF_PROG(on_signal, int signal, struct kernel_siginfo *info)
 {

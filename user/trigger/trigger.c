@@ -87,7 +87,7 @@ int trigger__parse(struct trigger *trigger, const char *kind, const char *value,
 			trigger->kind = i;
 	if (!trigger->kind)
 		return error__set(error, EINVAL,
-				  "'%s' is no trigger; use on, slower-than, on-crash or on-usdt",
+				  "'%s' is not a trigger; use on, slower-than, on-crash or on-usdt",
 				  kind);
 	if (trigger->kind == TRIGGER_CRASH)
 		return 0;

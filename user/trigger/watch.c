@@ -5,7 +5,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 #include "image/host.h"
-#include "source/open.h"
+#include "source/live.h"
 #include "trigger/probes.h"
 #include "trigger/snapshot.h"
 
@@ -14,11 +14,11 @@
 struct watch {
 	struct capture own;
 	struct capture *capture;
-	struct source *source; /* whose capture it is, or NULL */
+	struct live_source *live; /* the owner of @capture, or NULL */
 	struct journal journal;
 	struct freezer freezer;
-	struct probes *probes; /* NULL without triggers, or once they are spent */
-	struct trigger_mark marks[MAX_TRIGGERS]; /* what is known of each beforehand */
+	struct probes *probes; /* NULL without triggers, or once @count is reached */
+	struct trigger_mark marks[MAX_TRIGGERS]; /* a template for each trigger */
 	struct trigger_mark mark;
 	u64 count;
 	u64 min_interval;
@@ -66,7 +66,7 @@ static int listen_to(const struct watch *watch, int fd, u32 events)
 			 &(struct epoll_event){ .events = EPOLLIN | events });
 }
 
-/* An event whose threads have all exited stays ready for ever, so only edges count. */
+/* An event whose threads have all exited is always ready, so use edge triggering. */
 static int listen_to_all(const struct watch *watch)
 {
 	if (listen_to(watch, watch->wake_fd, 0) ||
@@ -95,16 +95,16 @@ static int start(struct watch *watch, const struct watch_options *options, struc
 		return err;
 	if (listen_to_all(watch))
 		return error__set(error, errno, "cannot wait for triggers: %m");
-	if (!watch->source && capture__track(capture))
+	if (!watch->live && capture__track(capture))
 		return error__no_memory(error);
 	capture__lock(capture);
 	err = journal__init(&watch->journal, capture);
-	if (!err && watch->source)
-		source__tap(watch->source, &watch->journal.sink);
+	if (!err && watch->live)
+		live_source__tap(watch->live, &watch->journal.sink);
 	capture__unlock(capture);
 	if (err)
 		return error__no_memory(error);
-	if (!watch->source)
+	if (!watch->live)
 		capture__start(capture);
 	if (watch->probes)
 		probes__arm(watch->probes, 0);
@@ -136,15 +136,15 @@ int watch__open(struct watch **result, const struct capture_options *capture,
 		      capture__open(&watch->own, &wanted, error) ?: start(watch, options, error));
 }
 
-int watch__attach(struct watch **result, struct source *source, const struct watch_options *options,
-		  struct rtit_error *error)
+int watch__attach(struct watch **result, struct live_source *live,
+		  const struct watch_options *options, struct rtit_error *error)
 {
 	struct watch *watch = create(options, error);
 
 	if (!watch)
 		return -EINVAL;
-	watch->source = source;
-	watch->capture = source__capture(source);
+	watch->live = live;
+	watch->capture = live_source__capture(live);
 	return opened(result, watch, start(watch, options, error));
 }
 
@@ -160,12 +160,12 @@ void watch__close(struct watch *watch)
 	if (!watch)
 		return;
 	detach(watch);
-	if (watch->source) {
+	if (watch->live) {
 		if (watch->can_freeze)
 			freezer__set(&watch->freezer, false);
 		capture__lock(watch->capture);
 		watch->capture->paused = false;
-		source__tap(watch->source, NULL);
+		live_source__tap(watch->live, NULL);
 		capture__unlock(watch->capture);
 	} else {
 		capture__close(&watch->own);
@@ -188,8 +188,8 @@ int watch__fd(const struct watch *watch)
 
 static int drain(struct watch *watch)
 {
-	return watch->source ? source__drain(watch->source) :
-			       capture__drain(watch->capture, &watch->journal.sink);
+	return watch->live ? live_source__drain(watch->live) :
+			     capture__drain(watch->capture, &watch->journal.sink);
 }
 
 /* Reading an event makes rtit.ko publish its trace, even on a CPU that has not yet stopped. */
@@ -228,7 +228,7 @@ static void mark_hit(struct watch *watch, const struct hit *hit)
 	watch->taken++;
 }
 
-/* If a trigger fires just as a snapshot is asked for, it comes first. */
+/* If a trigger fires just as a snapshot is requested, handle the trigger first. */
 static bool find_cause(struct watch *watch)
 {
 	struct hit hit;
@@ -249,7 +249,7 @@ static bool find_cause(struct watch *watch)
 	return true;
 }
 
-/* Each wait finds at most one more of a ring's events to have ended. */
+/* Loop, because each wait detects at most one more ended event per ring. */
 static bool has_ended(struct capture *capture)
 {
 	for (size_t left = capture->opened.len; left && !capture->ended; left--)
@@ -270,8 +270,11 @@ static int check(struct watch *watch, struct rtit_error *error)
 	eventfd_read(watch->wake_fd, &count);
 	while (epoll_wait(watch->epoll_fd, events, EVENTS_AT_ONCE, 0) == EVENTS_AT_ONCE)
 		;
-	/* The end is looked for first, so that the crash that brought it is not overlooked. */
-	if (!watch->source)
+	/*
+	 * Check for the end before the triggers, so that a crash that ended the target is not
+	 * missed.
+	 */
+	if (!watch->live)
 		ended |= has_ended(watch->capture);
 	if (!find_cause(watch)) {
 		if (drain(watch) || journal__trim(&watch->journal))
@@ -340,12 +343,12 @@ static void enable(struct watch *watch)
 	vec_for_each(ring, &watch->capture->rings) {
 		if (!ring->aux)
 			continue;
-		/* A source takes this for a full buffer: it reports the gap, and starts again. */
-		if (watch->source) {
+		/* The live source treats this as a full buffer: it reports the gap and restarts. */
+		if (watch->live) {
 			ring->state = RING_FULL;
 			continue;
 		}
-		/* Twice, since a thread that is being forked may copy the state from before. */
+		/* Do it twice, since a thread that is being forked may inherit the old state. */
 		ring__enable(ring, true);
 		ring__enable(ring, true);
 	}
@@ -368,7 +371,7 @@ int watch__resume(struct watch *watch, struct rtit_error *error)
 		detach(watch);
 	if (watch->probes)
 		probes__arm(watch->probes, watch->not_before);
-	/* What was asked for meanwhile, or the end of the target, has woken nobody. */
+	/* Wake the caller, in case a snapshot was requested or the target ended in the meantime. */
 	eventfd_write(watch->wake_fd, 1);
 	return err ? error__set(error, -err, "cannot resume the trace: %s", strerror(-err)) : 0;
 }

@@ -5,10 +5,10 @@
  *	while ((state = watch__wait(watch, -1, error)) >= 0 && state != WATCH_ENDED)
  *		if (state == WATCH_FIRED) {
  *			watch__save(watch, path, error);
- *			watch__resume(watch);
+ *			watch__resume(watch, error);
  *		}
  *
- * One thread at a time may use it, but for watch__fire() and watch__stop().
+ * One thread at a time may use it, except for watch__fire() and watch__stop().
  */
 #ifndef RTIT_TRIGGER_WATCH_H
 #define RTIT_TRIGGER_WATCH_H
@@ -17,7 +17,7 @@
 #include "trigger/trigger.h"
 
 struct capture;
-struct source;
+struct live_source;
 struct watch;
 
 /* Nothing that it points to is used after the watch has been opened. */
@@ -36,17 +36,17 @@ enum watch_state {
 	WATCH_ENDED, /* the target has exited, or watch__stop() was called */
 };
 
-/* With a capture of its own, which overwrites and is never decoded. Tracing is on, or armed. */
+/* Open a watch with its own overwrite-mode capture, never decoded. Tracing is then on, or armed. */
 int watch__open(struct watch **watch, const struct capture_options *capture,
 		const struct watch_options *options, struct rtit_error *error);
 
 /*
- * On a live source that was opened as freezable, before anything decodes it. Use the watch from the
- * thread that does, and close it before the source. It never ends by itself, and each snapshot is
- * a gap in the source.
+ * Attach a watch to a live source that was opened as freezable, before decoding starts. Use the
+ * watch from the decoding thread, and close it before the source. The watch never ends by itself,
+ * and each snapshot leaves a gap in the source.
  */
-int watch__attach(struct watch **watch, struct source *source, const struct watch_options *options,
-		  struct rtit_error *error);
+int watch__attach(struct watch **watch, struct live_source *live,
+		  const struct watch_options *options, struct rtit_error *error);
 void watch__close(struct watch *watch);
 
 const struct capture *watch__capture(const struct watch *watch);
@@ -58,7 +58,7 @@ int watch__fd(const struct watch *watch);
 int watch__check(struct watch *watch, struct rtit_error *error);
 int watch__wait(struct watch *watch, int timeout_ms, struct rtit_error *error);
 
-/* Safe in a signal handler and from any thread. A snapshot that was asked for precedes the end. */
+/* Safe in a signal handler and from any thread. A requested snapshot is reported before the end. */
 void watch__fire(struct watch *watch);
 void watch__stop(struct watch *watch);
 
@@ -70,7 +70,7 @@ int watch__resume(struct watch *watch, struct rtit_error *error);
 /* Whether the triggers have taken all the snapshots that they may. */
 bool watch__is_spent(const struct watch *watch);
 
-/* How often a trigger took none, because of the interval or while another was being saved. */
+/* How often a trigger was ignored, because of @min_interval or while a snapshot was being saved. */
 u64 watch__missed(const struct watch *watch);
 
 #endif

@@ -17,37 +17,59 @@ static void *add(struct map *map, u64 key, size_t size)
 	return NULL;
 }
 
-struct routine *catalog__function(struct catalog *catalog, struct object *object,
-				  const struct symbol *symbol)
+/* Two symbols are one function if, for example, a file was replaced by a copy of itself. */
+static struct function_entry *add_entry(struct catalog *catalog, const void *key,
+					struct object *object, const struct function *function)
 {
-	const void *key = function_key(object, symbol);
-	struct routine *routine = map__get(&catalog->routines, (uintptr_t)key);
+	u64 hash = function__hash(function);
+	struct function_entry *entry;
 
-	if (routine)
-		return routine;
-	routine = add(&catalog->routines, (uintptr_t)key, sizeof(*routine));
-	if (routine)
-		routine->function = (struct function){
-			.name = symbol ? object__function_name(object, symbol) : "[unknown]",
-			.object = object,
-			.symbol = symbol,
-			.key = key,
-		};
-	return routine;
+	while ((entry = map__get(&catalog->by_identity, hash)) &&
+	       function__compare_ids(&entry->function, function))
+		hash++;
+	if (!entry) {
+		entry = add(&catalog->by_identity, hash, sizeof(*entry));
+		if (!entry)
+			return NULL;
+		*entry = (struct function_entry){ *function, object, .key = key };
+		if (vec_add(&catalog->entries, entry))
+			return NULL;
+	}
+	return map__put(&catalog->by_key, (uintptr_t)key, entry) ? NULL : entry;
 }
 
-struct routine *catalog__named(struct catalog *catalog, struct object *object, const char *name)
+struct function_entry *catalog__function(struct catalog *catalog, struct object *object,
+					 const struct symbol *symbol)
 {
-	struct routine *routine = map__get(&catalog->routines, (uintptr_t)name);
+	const void *key = function_key(object, symbol);
+	struct function_entry *entry = map__get(&catalog->by_key, (uintptr_t)key);
+	struct function function;
 
-	if (routine)
-		return routine;
-	routine = add(&catalog->routines, (uintptr_t)name, sizeof(*routine));
-	if (routine)
-		routine->function = (struct function){
-			.name = name, .object = object, .inlined = object, .key = name
-		};
-	return routine;
+	if (entry)
+		return entry;
+	function = (struct function){
+		.name = symbol ? object__function_name(object, symbol) : "[unknown]",
+		.object = object__name(object),
+		.symbol = symbol ? symbol->name : NULL,
+		.address = symbol ? symbol->start : 0,
+	};
+	return add_entry(catalog, key, object, &function);
+}
+
+struct function_entry *catalog__named(struct catalog *catalog, struct object *object,
+				      const char *name)
+{
+	const struct function function = { name, object ? object__name(object) : NULL,
+					   .inlined = object };
+
+	return map__get(&catalog->by_key, (uintptr_t)name) ?:
+		       add_entry(catalog, name, object, &function);
+}
+
+struct function_entry *catalog__frame(struct catalog *catalog, const struct frame *frame)
+{
+	return frame->object ? catalog__function(catalog, frame->object, frame->symbol) :
+			       catalog__named(catalog, NULL, frame__name(frame));
 }
 
 static struct known_object *know(struct catalog *catalog, struct object *object)
@@ -69,27 +91,27 @@ struct debuginfo *catalog__debuginfo(struct catalog *catalog, struct object *obj
 	return known ? known->debuginfo : NULL;
 }
 
-static struct site *intern(struct catalog *catalog, struct routine *routine,
+static struct site *intern(struct catalog *catalog, struct function_entry *entry,
 			   struct source_line where, const struct site *outer)
 {
-	u64 key = mix_key(mix_key(mix_key(where.line, (uintptr_t)routine), (uintptr_t)where.file),
+	u64 key = mix_key(mix_key(mix_key(where.line, (uintptr_t)entry), (uintptr_t)where.file),
 			  (uintptr_t)outer);
-	struct site *site, *row = outer ? intern(catalog, routine, where, NULL) : NULL;
+	struct site *site, *row = outer ? intern(catalog, entry, where, NULL) : NULL;
 
-	if (!routine || (outer && !row))
+	if (!entry || (outer && !row))
 		return NULL;
 	for (; (site = map__get(&catalog->sites, key)); key++)
-		if (site->routine == routine && site->file == where.file &&
-		    site->line == where.line && site->outer == outer)
+		if (site->entry == entry && site->file == where.file && site->line == where.line &&
+		    site->outer == outer)
 			return site;
 	site = add(&catalog->sites, key, sizeof(*site));
 	if (site)
-		*site = (struct site){ routine, where.file, where.line, outer, .row = row ?: site };
+		*site = (struct site){ entry, where.file, where.line, outer, .row = row ?: site };
 	return site;
 }
 
 /* The site of line @where of @inlined, or if that is NULL, of @host itself. */
-static struct site *site_in(struct catalog *catalog, struct routine *host,
+static struct site *site_in(struct catalog *catalog, struct function_entry *host,
 			    const struct inlined *inlined, struct source_line where)
 {
 	const struct site *outer;
@@ -97,8 +119,7 @@ static struct site *site_in(struct catalog *catalog, struct routine *host,
 	if (!inlined)
 		return intern(catalog, host, where, NULL);
 	outer = site_in(catalog, host, inlined->outer, inlined->call);
-	return outer ? intern(catalog,
-			      catalog__named(catalog, host->function.object, inlined->name), where,
+	return outer ? intern(catalog, catalog__named(catalog, host->object, inlined->name), where,
 			      outer) :
 		       NULL;
 }
@@ -110,7 +131,7 @@ struct site *catalog__site(struct catalog *catalog, struct object *object,
 	struct site *site = known ? map__get(&known->sites, address) : NULL;
 	const struct inlined *inlined = NULL;
 	struct source_line where = {};
-	struct routine *host;
+	struct function_entry *host;
 
 	if (site || !known)
 		return site;
@@ -126,15 +147,56 @@ struct site *catalog__site(struct catalog *catalog, struct object *object,
 	return site && !map__put(&known->sites, address, site) ? site : NULL;
 }
 
+static int compare_entries(const void *left, const void *right)
+{
+	const struct function_entry *const *a = left, *const *b = right;
+
+	return function__compare(&(*a)->function, &(*b)->function);
+}
+
+int catalog__list_functions(struct catalog *catalog, struct profile *profile)
+{
+	vec_for_each(entry, &catalog->entries) {
+		/* The trace may end before an interrupted function resumes. */
+		(*entry)->function.calls += MAX((*entry)->arrivals, 0);
+		(*entry)->function.durations = histogram__sum_up((*entry)->durations);
+	}
+	vec_sort(&catalog->entries, compare_entries);
+	vec_for_each(entry, &catalog->entries) {
+		(*entry)->index = profile->functions.len;
+		if (profile__add_function(profile, &(*entry)->function))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int catalog__list_lines(const struct catalog *catalog, struct profile *profile)
+{
+	const struct site *site;
+
+	for (size_t cursor = 0; (site = map__next(&catalog->sites, &cursor));) {
+		struct profile_line line = { NULL,	  site->line, site->entry->index,
+					     site->calls, site->self, site->total };
+
+		line.total.instructions = MAX(line.total.instructions, line.self.instructions);
+		if (!line.total.instructions)
+			continue;
+		line.file = string_pool__add(&profile->strings, site->file);
+		if (vec_add(&profile->lines, line))
+			return -ENOMEM;
+	}
+	profile__sort_calls_and_lines(profile);
+	return 0;
+}
+
 void catalog__reset(struct catalog *catalog)
 {
-	struct routine *routine;
 	struct site *site;
 
-	for (size_t cursor = 0; (routine = map__next(&catalog->routines, &cursor));) {
-		routine->function.calls = 0;
-		routine->arrivals = 0;
-		routine->function.self_instructions = 0;
+	vec_for_each(entry, &catalog->entries) {
+		(*entry)->function.calls = 0;
+		(*entry)->function.self.instructions = 0;
+		(*entry)->arrivals = 0;
 	}
 	for (size_t cursor = 0; (site = map__next(&catalog->sites, &cursor));) {
 		site->calls = 0;
@@ -143,12 +205,12 @@ void catalog__reset(struct catalog *catalog)
 	}
 }
 
-static void free_routine(void *value)
+static void free_entry(void *value)
 {
-	struct routine *routine = value;
+	struct function_entry *entry = value;
 
-	histogram__free(routine->durations);
-	free(routine);
+	histogram__free(entry->durations);
+	free(entry);
 }
 
 static void free_object(void *value)
@@ -162,7 +224,9 @@ static void free_object(void *value)
 
 void catalog__free(struct catalog *catalog)
 {
-	map__free(&catalog->routines, free_routine);
+	vec_free(&catalog->entries);
+	map__free(&catalog->by_key, NULL);
+	map__free(&catalog->by_identity, free_entry);
 	map__free(&catalog->sites, free);
 	map__free(&catalog->objects, free_object);
 }

@@ -1,30 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One record for each function and source line that a profile has met. One thread at a time. */
+/* One entry for each function and source line that an analysis has seen. Not thread-safe. */
 #ifndef RTIT_ANALYSIS_CATALOG_H
 #define RTIT_ANALYSIS_CATALOG_H
 
 #include "analysis/histogram.h"
+#include "callstack/stack.h"
 #include "image/debuginfo.h"
 #include "util/map.h"
 
-struct routine {
-	struct function function; /* its counts are those of the report being made */
-	s64 arrivals; /* at its start by no near branch, less the interrupts there */
+struct function_entry {
+	struct function function; /* its strings are the image's; its counts are recomputed */
+	struct object *object;
+	const void *key; /* the first that led to it */
+	s64 arrivals; /* entries without a near branch, minus interrupts at its start */
 	struct histogram *durations; /* or NULL */
-	/* While a report is being made. */
-	u32 index;
+	/* While a profile is being made. */
+	u32 index; /* in profile.functions */
 	u32 rank; /* by name */
-	u32 active;
+	u32 active; /* how many of its nodes are above the current one */
 };
 
 /* A line of a function. */
 struct site {
-	struct routine *routine;
+	struct function_entry *entry;
 	const char *file; /* or NULL */
 	u32 line;
 	const struct site *outer; /* where the function is inlined, or NULL */
 	struct site *row; /* the one that differs only in having no @outer: it has the counts */
-	/* While a report is being made. */
+	/* While a profile is being made. */
 	u32 active;
 	u64 calls;
 	struct cost self;
@@ -33,8 +36,10 @@ struct site {
 
 /* A zeroed one is empty. */
 struct catalog {
-	bool inlined; /* sites tell of inlined functions */
-	struct map routines; /* by key */
+	bool inlined; /* give an inlined function an entry of its own */
+	VEC(struct function_entry *) entries;
+	struct map by_key; /* several keys may lead to one entry */
+	struct map by_identity;
 	struct map sites;
 	struct map objects;
 };
@@ -44,25 +49,30 @@ static inline const void *function_key(const struct object *object, const struct
 	return symbol ? (const void *)symbol : object;
 }
 
-/* Mixes @value into a key for a map. Where two things get one key, the later takes the next. */
-static inline u64 mix_key(u64 key, u64 value)
+static inline const void *frame_key(const struct frame *frame)
 {
-	key = (key ^ value) * UINT64_C(0xff51afd7ed558ccd);
-	return key ^ key >> 32;
+	return function_key(frame->object, frame->symbol) ?: frame__name(frame);
 }
 
-/* Each of these returns NULL without memory. */
-struct routine *catalog__function(struct catalog *catalog, struct object *object,
-				  const struct symbol *symbol);
-/* A function that is known by the address of its @name: an inlined one, or no code at all. */
-struct routine *catalog__named(struct catalog *catalog, struct object *object, const char *name);
+/* Each of these returns NULL on ENOMEM. */
+struct function_entry *catalog__function(struct catalog *catalog, struct object *object,
+					 const struct symbol *symbol);
+struct function_entry *catalog__frame(struct catalog *catalog, const struct frame *frame);
+/* An inlined function or, without @object, a pseudo-function. Its key is the address of @name. */
+struct function_entry *catalog__named(struct catalog *catalog, struct object *object,
+				      const char *name);
 struct site *catalog__site(struct catalog *catalog, struct object *object,
 			   const struct symbol *symbol, u64 address);
 
 /* NULL if @object has no DWARF. */
 struct debuginfo *catalog__debuginfo(struct catalog *catalog, struct object *object);
 
-/* Zero the counts of the last report. */
+/* Copy the functions into @profile, and set their indices. Returns 0 or -ENOMEM. */
+int catalog__list_functions(struct catalog *catalog, struct profile *profile);
+/* The same for the lines that ran, after the functions. */
+int catalog__list_lines(const struct catalog *catalog, struct profile *profile);
+
+/* Zero the counts of the last profile. */
 void catalog__reset(struct catalog *catalog);
 void catalog__free(struct catalog *catalog);
 

@@ -3,7 +3,7 @@
 #ifndef RTIT_ANALYSIS_HISTOGRAM_H
 #define RTIT_ANALYSIS_HISTOGRAM_H
 
-#include "analysis/report.h"
+#include "profile/profile.h"
 
 struct histogram;
 

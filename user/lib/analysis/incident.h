@@ -1,46 +1,45 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What a snapshot says about the moment of its trigger. That takes two readings: only at the end
- * of the first is it known which call was the last, and the second is for what led up to it.
+ * What a snapshot shows of the moment of its trigger. That takes two passes: only the end of the
+ * first shows where in the trace the trigger fired, and the second collects what led up to that.
  */
 #ifndef RTIT_ANALYSIS_INCIDENT_H
 #define RTIT_ANALYSIS_INCIDENT_H
 
-#include "analysis/slowcall.h"
-#include "analysis/totals.h"
-#include "source/source.h"
+#include "analysis/analysis.h"
+#include "analysis/slow_call.h"
 
 #define INCIDENT_BRANCHES 16
 
-struct spot {
+struct code_location {
 	struct object *object; /* NULL where nothing is mapped */
 	const struct symbol *symbol; /* or NULL */
 	u64 address; /* in @object */
 	u64 ip;
 };
 
-/* The innermost first. Each but that is at the branch that led to the one before it. */
+/* The innermost frame comes first. Each of the others is at the branch to its callee. */
 struct call_chain {
-	struct spot *items;
+	struct code_location *items;
 	size_t len;
 	size_t cap;
 };
 
 struct last_branch {
-	struct spot from;
-	struct spot to;
+	struct code_location from;
+	struct code_location to;
 	u64 times; /* in a row */
 	enum insn_kind kind;
 };
 
-/* A return that went to no caller, as one does whose address was overwritten. */
+/* A return that did not go to its caller, for example because the stack was overwritten. */
 struct stray_return {
 	struct call_chain chain; /* just before; empty if there was none */
-	struct spot to;
+	struct code_location to;
 	u64 instructions; /* that ran after it */
 };
 
-/* Its objects and symbols live as long as the second source. */
+/* Its locations are valid until the source of the second pass is closed. */
 struct incident {
 	struct trigger_mark mark;
 	struct totals totals; /* of the whole snapshot, for its problems */
@@ -58,9 +57,20 @@ struct incident {
 	struct slow_call call;
 };
 
-/* @first and @second are the same snapshot, opened twice. After a failure too, free @incident. */
-int incident__read(struct incident *incident, struct source *first, struct source *second,
-		   struct rtit_error *error);
+struct incident_pass;
+
+/*
+ * An analysis for the first pass or, given that as @first, for the second. Both fill in @incident,
+ * which must be zeroed before the first. *@pass lives as long as *@analysis.
+ */
+int incident_pass__new(struct incident_pass **pass, struct analysis **analysis,
+		       struct incident *incident, struct source *source,
+		       const struct incident_pass *first, struct rtit_error *error);
+/* Whether the rest of the trace is not needed. */
+bool incident_pass__is_done(const struct incident_pass *pass);
+/* Returns 1 if a second pass is needed, or else 0 or -ENOMEM. */
+int incident_pass__finish(struct incident_pass *pass);
+
 void incident__free(struct incident *incident);
 
 #endif

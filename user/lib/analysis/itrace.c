@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/itrace.h"
 #include "analysis/itrace_period.h"
-#include "source/open.h"
 #include "util/map.h"
 
 struct ipc_mark {
@@ -10,8 +9,8 @@ struct ipc_mark {
 };
 
 /* What is kept for each stream. */
-struct cursor {
-	const struct flow *flow;
+struct stream_state {
+	const struct flow_context *context;
 	struct sampler sampler;
 	u64 time; /* of the last timed step, which the steps after it share */
 	u64 tsc;
@@ -23,16 +22,13 @@ struct cursor {
 };
 
 struct itrace {
-	struct sink sink;
+	struct analysis analysis;
 	struct stack_hooks hooks;
 	struct itrace_options options;
 	struct itrace_reader *reader;
-	struct source *source;
-	struct pipeline *pipeline;
 	struct stacks *stacks; /* only for call chains and branch history */
-	struct map cursors;
-	struct cursor *cursor;
-	struct totals totals;
+	struct map streams;
+	struct stream_state *stream;
 	unsigned int branch_filter;
 	u64 skipped;
 };
@@ -63,17 +59,17 @@ static bool changes_if(const struct step *step)
 }
 
 /* @changing: the flow's interrupt flag is already the new one. */
-static unsigned int state_flags(const struct flow *flow, bool changing)
+static unsigned int state_flags(const struct flow_context *context, bool changing)
 {
-	bool clear = flow->config->event_trace && !!(flow->exec & MODE_EXEC_IF) == changing;
+	bool clear = context->config->event_trace && !!(context->exec & MODE_EXEC_IF) == changing;
 
-	return (flow->in_tx ? FLAG_IN_TX : 0) | (clear ? FLAG_IF_CLEAR : 0);
+	return (context->in_tx ? FLAG_IN_TX : 0) | (clear ? FLAG_IF_CLEAR : 0);
 }
 
-static inline unsigned int step_flags(const struct flow *flow, const struct step *step)
+static inline unsigned int step_flags(const struct flow_context *context, const struct step *step)
 {
 	bool changing = changes_if(step);
-	unsigned int flags = state_flags(flow, changing) | (changing ? FLAG_IF_CHANGES : 0) |
+	unsigned int flags = state_flags(context, changing) | (changing ? FLAG_IF_CHANGES : 0) |
 			     (step->ends ? FLAG_BRANCH | FLAG_END : 0);
 
 	switch (step->kind) {
@@ -93,50 +89,51 @@ static inline unsigned int step_flags(const struct flow *flow, const struct step
 	}
 }
 
-static struct cursor *cursor_of(struct itrace *itrace, const struct flow *flow)
+static struct stream_state *stream_of(struct itrace *itrace, const struct flow_context *context)
 {
-	struct cursor *cursor = map__get(&itrace->cursors, (uintptr_t)flow);
+	struct stream_state *stream = map__get(&itrace->streams, (uintptr_t)context);
 
-	if (cursor)
-		return cursor;
-	cursor = calloc(1, sizeof(*cursor));
-	if (!cursor || map__put(&itrace->cursors, (uintptr_t)flow, cursor)) {
-		itrace->totals.out_of_memory = true;
-		free(cursor);
+	if (stream)
+		return stream;
+	stream = calloc(1, sizeof(*stream));
+	if (!stream || map__put(&itrace->streams, (uintptr_t)context, stream)) {
+		itrace->analysis.counts.out_of_memory = true;
+		free(stream);
 		return NULL;
 	}
-	cursor->flow = flow;
-	sampler__init(&cursor->sampler, &itrace->options, flow->config);
-	return cursor;
+	stream->context = context;
+	sampler__init(&stream->sampler, &itrace->options, context->config);
+	return stream;
 }
 
 /* Without CYC, cycles follow from the time that tracing was on and the core's ratio. */
-static void read_clock(struct cursor *cursor, const struct flow *flow, const struct step *step)
+static void read_clock(struct stream_state *stream, const struct flow_context *context,
+		       const struct step *step)
 {
-	const struct trace_config *config = flow->config;
-	u64 tsc, cycles = cursor->cycles;
+	const struct trace_config *config = context->config;
+	u64 tsc, cycles = stream->cycles;
 
-	cursor->has_ipc = false;
-	if (!step->timed || cursor->timings == flow->timings)
+	stream->has_ipc = false;
+	if (!step->timed || stream->timings == context->timings)
 		return;
-	tsc = clock__tsc(&flow->clock);
-	if (flow->cycles)
-		cycles = flow->cycles;
-	else if (config->max_nonturbo_ratio && cursor->tsc && step->block)
-		cycles += (tsc - cursor->tsc) * flow->clock.cbr / config->max_nonturbo_ratio;
-	cursor->has_ipc = cycles > cursor->cycles;
-	cursor->cycles = cycles;
-	cursor->timings = flow->timings;
-	cursor->tsc = tsc;
-	cursor->time = tsc ? tsc_to_time(&config->time, tsc) : 0;
+	tsc = clock__tsc(&context->clock);
+	if (context->cycles)
+		cycles = context->cycles;
+	else if (config->max_nonturbo_ratio && stream->tsc && step->block)
+		cycles += (tsc - stream->tsc) * context->clock.cbr / config->max_nonturbo_ratio;
+	stream->has_ipc = cycles > stream->cycles;
+	stream->cycles = cycles;
+	stream->timings = context->timings;
+	stream->tsc = tsc;
+	stream->time = tsc ? tsc_to_time(&config->time, tsc) : 0;
 }
 
-/* Every member is given: to zero the whole first would cost as much as to print it. */
-static inline struct itrace_sample sample_of(const struct flow *flow, const struct step *step,
-					     unsigned int flags)
+/* Sets every member, because zeroing the struct first costs as much as printing it. */
+static inline struct itrace_sample sample_of(const struct flow_context *context,
+					     const struct step *step, unsigned int flags)
 {
 	return (struct itrace_sample){
-		ITRACE_BRANCH, flags, flow, step, NULL, 0, step->from, 0, 1, 0, 0, NULL, NULL,
+		ITRACE_BRANCH, flags, context, step, NULL, 0, step->from, 0, 1, 0, 0, NULL, NULL,
 	};
 }
 
@@ -147,9 +144,9 @@ static inline void emit(struct itrace *itrace, struct itrace_sample *sample)
 		itrace->skipped++;
 		return;
 	}
-	sample->time = itrace->cursor->time;
+	sample->time = itrace->stream->time;
 	if (sample->kind != ITRACE_BRANCH && itrace->stacks) {
-		const struct stack *stack = stacks__current(itrace->stacks, sample->flow);
+		const struct stack *stack = stacks__current(itrace->stacks, sample->context);
 
 		sample->stack = itrace->options.chain_size ? stack : NULL;
 		sample->history = stack ? stack->data : NULL;
@@ -157,41 +154,42 @@ static inline void emit(struct itrace *itrace, struct itrace_sample *sample)
 	itrace->reader->sample(itrace->reader, sample);
 }
 
-static void add_ipc(struct cursor *cursor, struct itrace_sample *sample)
+static void add_ipc(struct stream_state *stream, struct itrace_sample *sample)
 {
-	struct ipc_mark *mark = &cursor->marks[sample->kind];
+	struct ipc_mark *mark = &stream->marks[sample->kind];
 
-	if (!cursor->has_ipc)
+	if (!stream->has_ipc)
 		return;
-	sample->ipc_insns = cursor->flow->insns - mark->insns;
-	sample->ipc_cycles = cursor->cycles - mark->cycles;
-	*mark = (struct ipc_mark){ cursor->flow->insns, cursor->cycles };
+	sample->ipc_insns = stream->context->insns - mark->insns;
+	sample->ipc_cycles = stream->cycles - mark->cycles;
+	*mark = (struct ipc_mark){ stream->context->insns, stream->cycles };
 }
 
 /* @insns is the flow's count with this instruction. */
 static inline void emit_instruction(struct itrace *itrace, struct itrace_sample sample, u64 insns)
 {
-	struct cursor *cursor = itrace->cursor;
+	struct stream_state *stream = itrace->stream;
 
 	sample.kind = ITRACE_INSTRUCTION;
-	sample.period = MAX(insns - cursor->sampled_insns, 1);
-	cursor->sampled_insns = insns;
-	add_ipc(cursor, &sample);
+	sample.period = MAX(insns - stream->sampled_insns, 1);
+	stream->sampled_insns = insns;
+	add_ipc(stream, &sample);
 	emit(itrace, &sample);
 }
 
 /* Sample what ran before the step's end. Returns whether its last instruction is due as well. */
-static noinline bool sample_block(struct itrace *itrace, const struct flow *flow,
+static noinline bool sample_block(struct itrace *itrace, const struct flow_context *context,
 				  const struct step *step)
 {
-	struct itrace_sample sample = sample_of(flow, step, state_flags(flow, changes_if(step)));
+	struct itrace_sample sample = sample_of(context, step,
+						state_flags(context, changes_if(step)));
 	const struct block *block = step->block;
 	unsigned int done = 0, more;
 	u64 starts = block->starts;
 
-	itrace->cursor->has_ipc = false;
+	itrace->stream->has_ipc = false;
 	while (done < step->insns &&
-	       (more = sampler__take(&itrace->cursor->sampler, flow, step->insns - done))) {
+	       (more = sampler__take(&itrace->stream->sampler, context, step->insns - done))) {
 		done += more;
 		if (done == block->insns && (insn_is_branch(block->kind) || step->ends))
 			return true;
@@ -199,7 +197,7 @@ static noinline bool sample_block(struct itrace *itrace, const struct flow *flow
 			starts &= starts - 1;
 		sample.ip = block->ip + __builtin_ctzll(starts);
 		starts &= starts - 1;
-		emit_instruction(itrace, sample, flow->insns - step->insns + done);
+		emit_instruction(itrace, sample, context->insns - step->insns + done);
 	}
 	return false;
 }
@@ -249,7 +247,7 @@ static noinline void emit_events(struct itrace *itrace, const struct itrace_samp
 
 static void remember(struct itrace *itrace, const struct itrace_sample *sample)
 {
-	struct stack *stack = stacks__current(itrace->stacks, sample->flow);
+	struct stack *stack = stacks__current(itrace->stacks, sample->context);
 	unsigned int size = itrace->options.history_size;
 	struct branch_history *history;
 
@@ -257,7 +255,7 @@ static void remember(struct itrace *itrace, const struct itrace_sample *sample)
 		stack->data = calloc(1, sizeof(*history) + size * sizeof(*history->ring));
 	history = stack ? stack->data : NULL;
 	if (!history) {
-		itrace->totals.out_of_memory = true;
+		itrace->analysis.counts.out_of_memory = true;
 		return;
 	}
 	history->size = size;
@@ -265,70 +263,68 @@ static void remember(struct itrace *itrace, const struct itrace_sample *sample)
 								       sample->flags };
 }
 
-static void sample_end(struct itrace *itrace, const struct flow *flow, const struct step *step,
-		       bool sampled, bool branches)
+static void sample_end(struct itrace *itrace, const struct flow_context *context,
+		       const struct step *step, bool sampled, bool branches)
 {
-	struct itrace_sample sample = sample_of(flow, step, step_flags(flow, step));
+	struct itrace_sample sample = sample_of(context, step, step_flags(context, step));
 
 	sample.to = branches ? step->to : 0;
 	if (unlikely(step->nr_events))
 		emit_events(itrace, &sample, before_instruction, sizeof(before_instruction));
 	if (sampled)
-		emit_instruction(itrace, sample, flow->insns);
+		emit_instruction(itrace, sample, context->insns);
 	if (unlikely(step->nr_events))
 		emit_events(itrace, &sample, after_instruction, sizeof(after_instruction));
 	if (branches && itrace->options.history_size)
 		remember(itrace, &sample);
 	if (branches && (sample.flags & itrace->branch_filter)) {
-		add_ipc(itrace->cursor, &sample);
+		add_ipc(itrace->stream, &sample);
 		emit(itrace, &sample);
 	}
 }
 
-static noinline void take_step(struct itrace *itrace, const struct flow *flow,
+static noinline void take_step(struct itrace *itrace, const struct flow_context *context,
 			       const struct step *step)
 {
 	bool branches = step->ends || (step->kind != STEP_ONWARD && step->kind != STEP_SYNC);
 	bool sampled = itrace->options.instructions;
 
-	totals__add_step(&itrace->totals, step, 1);
-	if (unlikely(!itrace->cursor || itrace->cursor->flow != flow))
-		itrace->cursor = cursor_of(itrace, flow);
-	if (!itrace->cursor)
+	counts__add_step(&itrace->analysis.counts, step, 1);
+	if (unlikely(!itrace->stream || itrace->stream->context != context))
+		itrace->stream = stream_of(itrace, context);
+	if (!itrace->stream)
 		return;
-	sampled = sampled && (step->insns ? sample_block(itrace, flow, step) : step->sampled);
-	read_clock(itrace->cursor, flow, step);
+	sampled = sampled && (step->insns ? sample_block(itrace, context, step) : step->sampled);
+	read_clock(itrace->stream, context, step);
+	if (unlikely(!itrace->reader->began) && (step->insns || step->kind >= STEP_BEGIN))
+		itrace->reader->began = itrace->stream->time;
 	if (branches || sampled || step->nr_events)
-		sample_end(itrace, flow, step, sampled, branches);
+		sample_end(itrace, context, step, sampled, branches);
 	if (step->ends)
-		itrace->cursor->sampler.running = false;
-	if (itrace->stacks && flow->detail == DETAIL_STEPS && step__crosses(step))
-		stacks__cross(itrace->stacks, flow, step);
+		itrace->stream->sampler.running = false;
+	if (itrace->stacks && !itrace->options.quick && !context->config->no_tnt &&
+	    step__is_call_event(step))
+		stacks__call_event(itrace->stacks, context, step);
 }
 
 /* Half of all steps take no branch, and most of those only count. */
-static void on_step(struct sink *sink, const struct flow *flow, const struct step *step,
+static void on_step(struct sink *sink, const struct flow_context *context, const struct step *step,
 		    u64 times __maybe_unused)
 {
-	struct itrace *itrace = container_of(sink, struct itrace, sink);
-	const struct cursor *cursor = itrace->cursor;
+	struct itrace *itrace = container_of(sink, struct itrace, analysis.sink);
+	const struct stream_state *stream = itrace->stream;
 
 	if (step->kind == STEP_ONWARD && !itrace->options.instructions && !step->ends &&
-	    !itrace->stacks && !step->nr_events && cursor && cursor->flow == flow &&
-	    cursor->timings == flow->timings)
-		itrace->totals.instructions += step->insns;
+	    !itrace->stacks && !step->nr_events && stream && stream->context == context &&
+	    stream->timings == context->timings)
+		itrace->analysis.counts.totals.instructions += step->insns;
 	else
-		take_step(itrace, flow, step);
+		take_step(itrace, context, step);
 }
 
-static struct sink *the_sink(void *context)
+static void on_other(struct analysis *analysis, const struct sample *sample)
 {
-	return &((struct itrace *)context)->sink;
-}
-
-static void on_other(void *context, const struct sample *sample)
-{
-	struct itrace_reader *reader = ((struct itrace *)context)->reader;
+	struct itrace_reader *reader = container_of(analysis, struct itrace, analysis)->reader;
 
 	if (reader->other)
 		reader->other(reader, sample);
@@ -357,65 +353,50 @@ static unsigned int branch_filter(const struct itrace_options *options)
 	return filter ?: options->branches ? FLAG_BRANCH : 0;
 }
 
-int itrace__new(struct itrace **result, struct source *source, const struct itrace_options *options,
-		struct itrace_reader *reader, struct rtit_error *error)
+static void collect(struct analysis *analysis, struct counts *sum)
 {
-	struct itrace *itrace = malloc(sizeof(*itrace));
-	const struct pipeline_options decoding = {
-		.detail = DETAIL_STEPS + MIN(options->quick, 2),
-		.new_sink = the_sink,
-		.sample = on_other,
-		.context = itrace,
-	};
-	int err;
+	const struct stacks *stacks = container_of(analysis, struct itrace, analysis)->stacks;
 
-	if (!itrace)
-		return error__no_memory(error);
-	*itrace = (struct itrace){
-		.sink.step = on_step,
-		.hooks = { .enter = on_enter, .leave = on_leave, .ended = on_thread_end },
-		.options = *options,
-		.reader = reader,
-		.source = source,
-		.branch_filter = branch_filter(options),
-	};
-	err = pipeline__new(&itrace->pipeline, source, &decoding, error);
-	if (!err && (options->chain_size || options->history_size)) {
-		itrace->stacks = stacks__new(&itrace->hooks, source__machine(source));
-		err = itrace->stacks ? 0 : error__no_memory(error);
-	}
-	if (err)
-		itrace__free(itrace);
-	else
-		*result = itrace;
-	return err;
+	sum->out_of_memory |= stacks && stacks__out_of_memory(stacks);
 }
 
-void itrace__free(struct itrace *itrace)
+static void free_itrace(struct analysis *analysis)
 {
-	if (!itrace)
-		return;
+	struct itrace *itrace = container_of(analysis, struct itrace, analysis);
+
 	if (itrace->stacks) {
 		stacks__end(itrace->stacks);
 		stacks__free(itrace->stacks);
 	}
-	pipeline__free(itrace->pipeline);
-	map__free(&itrace->cursors, free);
-	totals__free(&itrace->totals);
+	map__free(&itrace->streams, free);
 	free(itrace);
 }
 
-struct pipeline *itrace__pipeline(struct itrace *itrace)
+int itrace__new(struct analysis **analysis, struct source *source,
+		const struct itrace_options *options, struct itrace_reader *reader,
+		struct rtit_error *error)
 {
-	return itrace->pipeline;
-}
+	static const struct analysis_ops ops = { .collect = collect,
+						 .sample = on_other,
+						 .free = free_itrace };
+	struct itrace *itrace = malloc(sizeof(*itrace));
 
-int itrace__totals(struct itrace *itrace, struct totals *totals, struct rtit_error *error)
-{
-	totals__merge(totals, &itrace->totals);
-	totals->trace_bytes += pipeline__progress(itrace->pipeline).decoded;
-	totals__add_source(totals, itrace->source);
-	if (totals->out_of_memory || (itrace->stacks && stacks__out_of_memory(itrace->stacks)))
+	if (!itrace)
 		return error__no_memory(error);
+	*itrace = (struct itrace){
+		.analysis = { &ops, DETAIL_STEPS + MIN(options->quick, 2), .sink.step = on_step },
+		.hooks = { .enter = on_enter, .leave = on_leave, .ended = on_thread_end },
+		.options = *options,
+		.reader = reader,
+		.branch_filter = branch_filter(options),
+	};
+	if (options->chain_size || options->history_size) {
+		itrace->stacks = stacks__new(&itrace->hooks, source__machine(source));
+		if (!itrace->stacks) {
+			free(itrace);
+			return error__no_memory(error);
+		}
+	}
+	*analysis = &itrace->analysis;
 	return 0;
 }

@@ -3,9 +3,8 @@
 #ifndef RTIT_ANALYSIS_ITRACE_H
 #define RTIT_ANALYSIS_ITRACE_H
 
-#include "analysis/stack.h"
-#include "analysis/totals.h"
-#include "pipeline/pipeline.h"
+#include "analysis/analysis.h"
+#include "callstack/stack.h"
 
 enum period_unit {
 	PERIOD_INSTRUCTIONS,
@@ -77,7 +76,7 @@ struct branch_history {
 struct itrace_sample {
 	enum itrace_kind kind;
 	unsigned int flags;
-	const struct flow *flow; /* has the thread, the CPU and the code */
+	const struct flow_context *context; /* has the thread, the CPU and the code */
 	const struct step *step;
 	const struct flow_event *event; /* of @step, for ITRACE_EVENT */
 	u64 time;
@@ -95,18 +94,12 @@ struct itrace_reader {
 	void (*sample)(struct itrace_reader *reader, const struct itrace_sample *sample);
 	/* A sample of an event that was recorded beside the trace. May be NULL. */
 	void (*other)(struct itrace_reader *reader, const struct sample *sample);
+	u64 began; /* set by the analysis: the time of the first instruction, or 0 before it */
 };
 
-struct itrace;
-
-int itrace__new(struct itrace **itrace, struct source *source, const struct itrace_options *options,
-		struct itrace_reader *reader, struct rtit_error *error);
-void itrace__free(struct itrace *itrace);
-
-/* Drive this with pipeline__advance(). */
-struct pipeline *itrace__pipeline(struct itrace *itrace);
-
-/* Add what was decoded so far to @totals, whether or not it was sampled. */
-int itrace__totals(struct itrace *itrace, struct totals *totals, struct rtit_error *error);
+/* The totals count what was decoded, whether or not it was sampled. */
+int itrace__new(struct analysis **analysis, struct source *source,
+		const struct itrace_options *options, struct itrace_reader *reader,
+		struct rtit_error *error);
 
 #endif

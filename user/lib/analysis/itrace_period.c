@@ -30,13 +30,14 @@ static u64 until_next_period(struct sampler *sampler)
 	return start < sampler->current ? sampler->length : start + sampler->length - now;
 }
 
-unsigned int sampler__take(struct sampler *sampler, const struct flow *flow, unsigned int count)
+unsigned int sampler__take(struct sampler *sampler, const struct flow_context *context,
+			   unsigned int count)
 {
 	u64 due, start;
 
-	if (sampler->by_time && sampler->timings != flow->timings) {
-		sampler->timings = flow->timings;
-		sampler->tsc = clock__tsc(&flow->clock);
+	if (sampler->by_time && sampler->timings != context->timings) {
+		sampler->timings = context->timings;
+		sampler->tsc = clock__tsc(&context->clock);
 		sampler->insns = 0;
 	}
 	due = sampler->by_time ? until_next_period(sampler) : sampler->length - sampler->insns;

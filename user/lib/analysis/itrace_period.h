@@ -23,6 +23,7 @@ void sampler__init(struct sampler *sampler, const struct itrace_options *options
 		   const struct trace_config *config);
 
 /* Of @count more instructions, how many run up to and including the next sampled; or else 0. */
-unsigned int sampler__take(struct sampler *sampler, const struct flow *flow, unsigned int count);
+unsigned int sampler__take(struct sampler *sampler, const struct flow_context *context,
+			   unsigned int count);
 
 #endif

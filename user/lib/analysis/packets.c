@@ -4,7 +4,7 @@
 #include "packet/joiner.h"
 #include "util/vec.h"
 
-struct stream {
+struct packet_stream {
 	struct packets_reader *reader;
 	struct span span; /* the latest, of which only the names are used */
 	struct packet_context context;
@@ -13,12 +13,12 @@ struct stream {
 };
 
 struct streams {
-	VEC(struct stream) all;
+	VEC(struct packet_stream) all;
 };
 
 static size_t read_packets(void *context, const u8 *bytes, size_t size, bool *paused)
 {
-	struct stream *stream = context;
+	struct packet_stream *stream = context;
 	struct packets_reader *reader = stream->reader;
 	struct packet packet;
 	size_t at = 0;
@@ -31,7 +31,7 @@ static size_t read_packets(void *context, const u8 *bytes, size_t size, bool *pa
 	return at;
 }
 
-static void end_stream(struct stream *stream)
+static void end_stream(struct packet_stream *stream)
 {
 	if (stream->joiner.nr_held && !stream->reader->done)
 		stream->reader->note(stream->reader, &stream->span, NOTE_CUT_PACKET);
@@ -42,7 +42,7 @@ static void end_stream(struct stream *stream)
 static int read_span(struct streams *streams, struct source *source, struct packets_reader *reader,
 		     const struct span *span)
 {
-	struct stream *stream;
+	struct packet_stream *stream;
 
 	while (streams->all.len <= span->stream)
 		if (!vec_push(&streams->all))

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* How often each piece of code ran, by its address in its object. */
 #include <string.h>
-#include "analysis/gather.h"
+#include "analysis/runs.h"
 
 static int compare_objects(const struct object *a, const struct object *b)
 {
@@ -83,25 +82,46 @@ int runs__merge(struct map *sum, const struct map *part)
 	return err;
 }
 
-int runs__list(const struct map *runs, struct report *report)
+int runs__list(struct runs *runs, const struct map *map)
 {
 	const struct run *run;
 
-	for (size_t cursor = 0; (run = map__next(runs, &cursor));) {
-		struct run *copy = vec_push(&report->runs);
-
-		if (!copy)
+	for (size_t cursor = 0; (run = map__next(map, &cursor));)
+		if (vec_add(runs, *run))
 			return -ENOMEM;
-		*copy = *run;
+	vec_sort(runs, compare_runs);
+	return 0;
+}
+
+int runs__list_blocks(const struct runs *runs, const struct object *object, struct profile *profile)
+{
+	profile->object = string_pool__add(&profile->strings, object__name(object));
+	vec_for_each(run, runs) {
+		const struct profile_block block = {
+			.address = run->address,
+			.last = run->address + run->last,
+			.end = run->address + run->size,
+			.target = run->to,
+			.count = run->count,
+			.inside = run->object == object,
+			.target_inside = run->to_object == object,
+			.has_target = run->to_object,
+			.taken = run->taken,
+			.is_call = insn_is_call(run->kind) || run->kind == INSN_SYSCALL,
+			.ends_function = run->symbol &&
+					 run->address + run->size >= run->symbol->end,
+		};
+
+		if ((block.inside || block.target_inside) && vec_add(&profile->blocks, block))
+			return -ENOMEM;
 	}
-	vec_sort(&report->runs, compare_runs);
 	return 0;
 }
 
 static void locate_functions(const struct site *site)
 {
 	for (; site; site = site->outer) {
-		struct function *function = &site->routine->function;
+		struct function *function = &site->entry->function;
 
 		if (!function->file) {
 			function->file = site->file;
@@ -110,9 +130,9 @@ static void locate_functions(const struct site *site)
 	}
 }
 
-int runs__spread(const struct report *report, struct catalog *catalog)
+int runs__count_lines(const struct runs *runs, struct catalog *catalog)
 {
-	vec_for_each(run, &report->runs) {
+	vec_for_each(run, runs) {
 		struct site *site = NULL;
 
 		for (u64 starts = run->starts; starts; starts &= starts - 1) {
@@ -123,7 +143,7 @@ int runs__spread(const struct report *report, struct catalog *catalog)
 			site->row->self.instructions += run->count;
 			locate_functions(site);
 			if (catalog->inlined)
-				site->routine->function.self_instructions += run->count;
+				site->entry->function.self.instructions += run->count;
 		}
 		if (site && insn_is_call(run->kind))
 			site->row->calls += run->count;
@@ -149,23 +169,23 @@ static bool is_program(const struct object *object)
 	return name[0] != '[' && !(suffix && (!suffix[3] || suffix[3] == '.'));
 }
 
-int runs__choose_object(struct report *report, struct rtit_error *error)
+int runs__choose_object(const struct runs *runs, const char *name, const struct object **object,
+			struct rtit_error *error)
 {
-	const char *name = report->options.object;
 	u64 most = 0, sum = 0;
 
-	vec_for_each(run, &report->runs) {
+	vec_for_each(run, runs) {
 		sum += run->count;
-		if (run + 1 < report->runs.items + report->runs.len && run[1].object == run->object)
+		if (run + 1 < runs->items + runs->len && run[1].object == run->object)
 			continue;
 		if (sum > most &&
 		    (name ? object_is_called(run->object, name) : is_program(run->object))) {
 			most = sum;
-			report->object = run->object;
+			*object = run->object;
 		}
 		sum = 0;
 	}
-	if (report->object)
+	if (most)
 		return 0;
 	if (name)
 		return error__set(error, ENOENT,

@@ -1,31 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A timeline: each call as a slice of its thread's track, and marks for what took no time. In a
+ * A timeline: each call as a slice of its thread's track, and marks for instant events. In a
  * trace without time, each instruction of a thread counts as a nanosecond.
  */
 #ifndef RTIT_ANALYSIS_SLICES_H
 #define RTIT_ANALYSIS_SLICES_H
 
-#include "analysis/report.h"
-#include "pipeline/pipeline.h"
+#include "analysis/analysis.h"
+#include "util/time_range.h"
 
 struct slices;
-
-/* A moment on the trace's clock, or so long after its first instruction. */
-struct moment {
-	u64 ns;
-	bool relative;
-};
 
 struct slices_options {
 	u64 min_duration;
 	/*
-	 * Unless 0, the most slices to write. They are then held until the end, and the least
-	 * duration rises as far as it must.
+	 * Unless 0, the most slices to write. They are then kept until the end, and the minimum
+	 * duration is raised until they fit.
 	 */
-	size_t most;
-	struct moment from; /* slices are cut to these two */
-	struct moment to;
+	size_t max_slices;
+	struct time_range time; /* slices are cut to this */
 	char **functions; /* if there are any: only their calls, and all within those */
 	size_t nr_functions;
 };
@@ -48,7 +41,7 @@ struct slice_event {
 	u64 time;
 	const struct track *track;
 	union {
-		const struct function *function; /* it stays where it is */
+		const struct function *function; /* at the same address in each event */
 		u64 value;
 	};
 	enum slice_kind kind;
@@ -61,7 +54,6 @@ struct slice_writer {
 };
 
 struct slices_summary {
-	const struct totals *totals;
 	u64 began; /* the whole trace's */
 	u64 ended;
 	u64 slices; /* that were asked for, whatever their duration */
@@ -72,15 +64,12 @@ struct slices_summary {
 	bool timed;
 };
 
-/* No writer is called before the pipeline advances. */
-int slices__new(struct slices **slices, struct source *source, const struct slices_options *options,
-		struct slice_writer *writer, struct rtit_error *error);
-void slices__free(struct slices *slices);
+/* @writer is not called before decoding begins. *@slices lives as long as *@analysis. */
+int slices__new(struct slices **slices, struct analysis **analysis, struct source *source,
+		const struct slices_options *options, struct slice_writer *writer,
+		struct rtit_error *error);
 
-/* Drive this with pipeline__advance(). */
-struct pipeline *slices__pipeline(struct slices *slices);
-
-/* End every open slice, and write all that was held. */
+/* End every open slice, and write those that were kept back. */
 int slices__finish(struct slices *slices, struct slices_summary *summary, struct rtit_error *error);
 
 /* After that: the track of thread @tid, or NULL if it has none. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Opens a capture's events on its threads and CPUs. An event that follows new threads cannot be
- * mapped unless it is bound to a CPU, so a thread has one on each, and all on a CPU share a ring.
+ * Opens a capture's events on its threads and CPUs. An inherited event can be mapped only if it is
+ * bound to a CPU, so each thread has one event per CPU, and all events on a CPU share a ring.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -26,7 +26,7 @@ struct attach {
 };
 
 /* Where an event counts: @tid is -1 for all that runs on @cpu, and @cpu is -1 for any. */
-struct place {
+struct event_target {
 	s32 tid;
 	s32 cpu;
 };
@@ -43,7 +43,7 @@ static int map_ring(struct attach *attach, struct ring *ring, int fd, bool trace
 }
 
 /* A ring has an AUX area if its first event is the trace. */
-static int join_ring(struct attach *attach, int fd, struct place place, bool trace)
+static int join_ring(struct attach *attach, int fd, struct event_target place, bool trace)
 {
 	struct capture *capture = attach->capture;
 	u64 key = place.cpu >= 0 ? (u32)place.cpu : BIT(32) | (u32)place.tid;
@@ -68,7 +68,7 @@ static int join_ring(struct attach *attach, int fd, struct place place, bool tra
 }
 
 /* Returns the file descriptor, or a negative errno with no message. */
-static int open_event(const struct attach *attach, struct event *event, struct place place)
+static int open_event(const struct attach *attach, struct event *event, struct event_target place)
 {
 	bool in_cgroup = attach->cgroup_fd >= 0 &&
 			 (event == attach->capture->trace || event == attach->capture->sampling);
@@ -79,7 +79,7 @@ static int open_event(const struct attach *attach, struct event *event, struct p
 	return fd < 0 ? -errno : (int)fd;
 }
 
-/* Have the capture close @fd, or explain why there is none. */
+/* Add @fd to those that the capture closes. If it is a negative errno, explain the failure. */
 static int keep(struct attach *attach, const struct event *event, s32 tid, int fd)
 {
 	struct open_event *slot;
@@ -95,8 +95,8 @@ static int keep(struct attach *attach, const struct event *event, s32 tid, int f
 	return 0;
 }
 
-/* Take what open_event() returned. A thread that has just exited is no error. */
-static int adopt(struct attach *attach, struct event *event, struct place place, int fd)
+/* Set up the @fd that open_event() returned. A thread that has just exited is not an error. */
+static int adopt(struct attach *attach, struct event *event, struct event_target place, int fd)
 {
 	struct capture *capture = attach->capture;
 	bool trace = event == capture->trace;
@@ -118,17 +118,17 @@ static int adopt(struct attach *attach, struct event *event, struct place place,
 	return join_ring(attach, fd, place, trace);
 }
 
-static int add_event(struct attach *attach, struct event *event, struct place place)
+static int add_event(struct attach *attach, struct event *event, struct event_target place)
 {
 	return event ? adopt(attach, event, place, open_event(attach, event, place)) : 0;
 }
 
 /*
- * Between two threads that have inherited the same events, the kernel switches without stopping
- * the trace. With no MTC packets, nothing in the trace then tells when that was; but a restart
- * writes a TSC packet. An event that samples its own count forbids the short cut for all that
- * inherit it. Before Linux 6.12 such an event cannot be inherited, and one that is not inherited
- * forbids it too, but only for the threads and children of @tid itself.
+ * The kernel switches between two threads that inherited the same events without stopping the
+ * trace. Without MTC packets, the trace then does not show when the switch happened, whereas a
+ * restart would write a TSC packet. An event with PERF_SAMPLE_READ disables this optimization for
+ * all threads that inherit it. Before Linux 6.12 such an event cannot be inherited. A non-inherited
+ * event also disables it, but only for the threads and children of @tid itself.
  */
 static int mark_switches(struct attach *attach, s32 tid)
 {
@@ -140,11 +140,11 @@ static int mark_switches(struct attach *attach, s32 tid)
 					  .inherit = 1,
 					  .exclude_kernel = 1,
 					  .exclude_hv = 1 } };
-	int fd = open_event(attach, &marker, (struct place){ tid, -1 });
+	int fd = open_event(attach, &marker, (struct event_target){ tid, -1 });
 
 	if (fd == -EINVAL) {
 		marker.attr.inherit = 0;
-		fd = open_event(attach, &marker, (struct place){ tid, -1 });
+		fd = open_event(attach, &marker, (struct event_target){ tid, -1 });
 	}
 	return fd == -ESRCH ? 0 : keep(attach, capture->tracking, tid, fd);
 }
@@ -153,7 +153,7 @@ static int mark_switches(struct attach *attach, s32 tid)
  * With @newborn, the thread may have inherited the events, and then a second trace is refused. The
  * tracking event is opened first, so that no thread can inherit the trace without it.
  */
-static int attach_thread_at(struct attach *attach, struct place place, bool newborn)
+static int attach_thread_at(struct attach *attach, struct event_target place, bool newborn)
 {
 	struct capture *capture = attach->capture;
 	int tracking = open_event(attach, capture->tracking, place);
@@ -176,10 +176,10 @@ static int attach_thread(struct attach *attach, s32 tid, bool newborn)
 	int err = 0;
 
 	if (capture->options.per_thread)
-		return attach_thread_at(attach, (struct place){ tid, -1 }, newborn);
+		return attach_thread_at(attach, (struct event_target){ tid, -1 }, newborn);
 	for (s32 cpu = 0; !err && cpu < CAPTURE_MAX_CPUS; cpu++)
 		if (attach->traced[cpu])
-			err = attach_thread_at(attach, (struct place){ tid, cpu }, newborn);
+			err = attach_thread_at(attach, (struct event_target){ tid, cpu }, newborn);
 	if (err || capture->opened.len == before || capture->trace->attr.config & PT_CONFIG_MTC_EN)
 		return err;
 	return mark_switches(attach, tid);
@@ -202,8 +202,8 @@ static int list_new_threads(s32 pid, struct map *seen, struct pids *fresh)
 }
 
 /*
- * A thread that is not yet attached may start another, so look again until no new one needs us.
- * Only those of the first list cannot have inherited the events.
+ * A thread that is not yet attached may start another, so rescan until no new thread needs
+ * attaching. Threads found after the first scan may have inherited the events.
  */
 static int attach_process(struct attach *attach, s32 pid, bool newborn)
 {
@@ -253,7 +253,7 @@ static int attach_descendant(struct attach *attach, s32 pid, bool newborn)
 	return pids__add(&capture->left_out, pid) ? error__no_memory(attach->error) : 0;
 }
 
-/* The descendants of @roots that the capture has not yet heard of. We never trace ourselves. */
+/* Find the descendants of @roots that the capture does not know yet. We never trace ourselves. */
 static int find_descendants(const struct capture *capture, const struct pids *roots,
 			    struct pids *found)
 {
@@ -271,7 +271,7 @@ static int find_descendants(const struct capture *capture, const struct pids *ro
 	return err;
 }
 
-/* One that is not yet attached may fork, so look again until there is no new one. */
+/* A process that is not yet attached may fork, so rescan until there are no new ones. */
 static int attach_descendants(struct attach *attach, struct pids *descendants)
 {
 	struct capture *capture = attach->capture;
@@ -304,7 +304,7 @@ static size_t count_traced_cpus(const struct attach *attach)
 	return count;
 }
 
-/* Any thread stands for its process. */
+/* List the target processes. A thread ID selects its whole process. */
 static int list_named(const struct capture_options *options, struct pids *named)
 {
 	int err = pids__add(named, options->pid);
@@ -319,7 +319,9 @@ static int list_named(const struct capture_options *options, struct pids *named)
 	return err;
 }
 
-/* Descendants are listed first, since after that a busy one may have inherited our own events. */
+/*
+ * List descendants before attaching. Afterwards, EBUSY may just mean that one inherited our events.
+ */
 static int attach_processes(struct attach *attach)
 {
 	struct capture *capture = attach->capture;
@@ -349,7 +351,7 @@ static int attach_processes(struct attach *attach)
 	return err;
 }
 
-/* They have inherited the events, but no record told of them while those were disabled. */
+/* These processes inherited the events while they were disabled, so there is no FORK record. */
 int capture__find_newborns(struct capture *capture)
 {
 	struct pids found = {};
@@ -371,7 +373,7 @@ static int attach_cpus(struct attach *attach)
 
 	capture__size_rings(capture, count_traced_cpus(attach));
 	for (s32 cpu = 0; !err && cpu < CAPTURE_MAX_CPUS; cpu++) {
-		struct place place = { -1, cpu };
+		struct event_target place = { -1, cpu };
 
 		if (attach->traced[cpu])
 			err = add_event(attach, capture->trace, place) ?:
@@ -388,7 +390,7 @@ static int attach_kernel(struct attach *attach)
 	int err = 0;
 
 	for (s32 cpu = 0; capture->kernel_tracking && !err && cpu < CAPTURE_MAX_CPUS; cpu++) {
-		struct place place = { -1, cpu };
+		struct event_target place = { -1, cpu };
 		int fd;
 
 		if (!attach->online[cpu])
@@ -436,7 +438,7 @@ static int choose_cpus(struct attach *attach)
 	return 0;
 }
 
-/* /proc/PID/cgroup spells a path under the root of cgroups with a leading slash. */
+/* Try the cgroup root first even for an absolute name: /proc/PID/cgroup has a leading slash. */
 int capture__open_cgroup(const char *name, struct rtit_error *error)
 {
 	int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC, fd;

@@ -10,20 +10,23 @@
 #include "util/monotonic.h"
 #include "util/thread.h"
 
-#define DEFAULT_SHARE 4 /* of the memory that is available */
-#define CGROUP_SHARE  2 /* of what the cgroup allows, whatever was asked for */
+#define DEFAULT_SHARE 4 /* by default, 1/4 of the available memory */
+#define CGROUP_SHARE  2 /* at most 1/2 of the cgroup's room, even if more is requested */
 
 #define MIN_BLOCK_SIZE BIT(12)
 #define MAX_BLOCK_SIZE BIT(20)
 #define BLOCK_OVERHEAD 256 /* its own bookkeeping, and its owner's */
 #define MAX_SPARE_SIZE BIT(25)
 
-/* So much is left uncompressed, since it will be needed in a moment. */
+/* Leave this much uncompressed, since it will be needed soon. */
 #define MAX_PLAIN_SIZE BIT(24)
-/* A block must shrink to this many eighths. If one does not, so many after it are not tried. */
+/*
+ * Compression must shrink a block to WORTHWHILE_EIGHTHS of its size. After a block that does not,
+ * the next SKIPPED_BLOCKS are not tried.
+ */
 #define WORTHWHILE_EIGHTHS 6
 #define SKIPPED_BLOCKS	   15
-/* In eighths of the limit: where writing begins, and where only the speed of freeing counts. */
+/* In eighths of the limit: start spilling to the file; use whichever method frees memory faster. */
 #define SPILL_EIGHTHS  6
 #define URGENT_EIGHTHS 7
 
@@ -36,8 +39,8 @@ struct backlog_block {
 	size_t size;
 	size_t stored_size; /* less than @size if it is compressed */
 	struct spill_extents extents;
-	bool busy; /* the thread has it */
-	bool in_use; /* it waits no more, so it does not count against the limit */
+	bool busy; /* the backlog's thread is working on it */
+	bool in_use; /* the consumer has it, so it does not count against the limit */
 };
 
 struct backlog {
@@ -56,7 +59,7 @@ struct backlog {
 	struct block_list tried;
 	u64 plain_size;
 
-	VEC(void *) spare; /* buffers of @block_size; their pages are already there */
+	VEC(void *) spare; /* buffers of @block_size, already faulted in */
 
 	enum {
 		FILE_UNUSABLE,
@@ -67,7 +70,7 @@ struct backlog {
 	bool has_spill;
 	struct spill spill;
 
-	/* The thread's own. The rates are bytes of memory freed in a nanosecond. */
+	/* Private to the thread. The rates are bytes of memory freed per nanosecond. */
 	double compress_rate;
 	double write_rate;
 	unsigned int skip;
@@ -159,7 +162,7 @@ static void *map_block(const struct backlog *backlog)
 	return block == MAP_FAILED ? NULL : block;
 }
 
-/* Takes the lock only for a moment: the kernel may be slow to give memory. */
+/* Allocates without holding the lock, because the kernel may be slow to provide memory. */
 static void *new_buffer(struct backlog *backlog, size_t size, bool force)
 {
 	bool whole = is_whole(backlog, size), fits;
@@ -256,7 +259,7 @@ static void measure(double *rate, size_t freed, u64 since)
 	*rate = *rate ? (*rate * 3 + now) / 4 : now;
 }
 
-/* Returns a buffer of *@size bytes, or NULL if @block is as well left as it is. */
+/* Returns a buffer of *@size bytes, or NULL if @block is not worth compressing. */
 static u8 *compress(struct backlog *backlog, const struct backlog_block *block, size_t *size)
 {
 	int room = (int)(block->size / 8 * WORTHWHILE_EIGHTHS);
@@ -370,7 +373,7 @@ static void *run(void *context)
 	return NULL;
 }
 
-/* Without its thread, the backlog only fills sooner. */
+/* Failure to start the thread is not an error: the backlog just fills sooner. */
 static void wake_thread(struct backlog *backlog)
 {
 	if (!backlog->quota->limit || (!should_compress(backlog) && !should_write(backlog)))
@@ -400,7 +403,7 @@ struct backlog_block *backlog__put(struct backlog *backlog, const void *data, si
 	return block;
 }
 
-/* With the lock: keep @block from the thread. */
+/* With the lock held: wait until the thread is done with @block, and take it off its list. */
 static void claim(struct backlog *backlog, struct backlog_block *block)
 {
 	while (block->busy)

@@ -7,7 +7,7 @@
 /* In eighths of a ring. The driver makes a task wait at six. */
 #define WATERMARK_EIGHTHS 3
 
-/* Memory that has taken the place of a ring's mapping, with the pieces that were in use there. */
+/* Anonymous memory that replaced a ring's mapping, with copies of the pieces in use there. */
 struct aux_copy {
 	u8 *address;
 	size_t size;
@@ -17,8 +17,8 @@ struct aux_copy {
 /* The pieces of one ring that have not been released, oldest first. */
 struct aux_queue {
 	STAILQ_HEAD(, aux_piece) pieces;
-	struct aux_piece *in_ring; /* this and all after it are still there; may be NULL */
-	size_t nr_moved; /* that have not been taken */
+	struct aux_piece *in_ring; /* it and all later pieces are still in the ring; may be NULL */
+	size_t nr_moved; /* pieces moved to the backlog and not yet taken */
 };
 
 struct batches {
@@ -26,12 +26,12 @@ struct batches {
 	struct backlog *backlog;
 	bool lends; /* trace may be consumed in place */
 
-	/* The producer's own. */
+	/* Private to the producer. */
 	struct capture_sink sink;
 	struct ring_batch next;
 	u8 *records;
 	size_t records_room;
-	u64 gaps; /* the capture's, when they were last looked at */
+	u64 gaps; /* capture->gaps at the last check */
 	bool full;
 	u64 resume_below;
 
@@ -71,7 +71,7 @@ static int add_piece(struct batches *batches, const struct aux_piece *model)
 	if (!piece)
 		return -ENOMEM;
 	*piece = *model;
-	/* A ring that overwrites keeps nothing for us once tracing goes on. */
+	/* In overwrite mode, copy the trace now: it is overwritten once tracing resumes. */
 	if (capture->options.snapshot && !capture->stopped) {
 		piece->block = backlog__put(batches->backlog, piece->ring->aux + piece->at,
 					    piece->size, true);
@@ -149,7 +149,7 @@ void batches__mark_needed(struct batches *batches)
 	batches->next.needed_size = batches->next.records_size;
 }
 
-/* An empty batch only moves the time on, so a consumer that has stalled does not pile them up. */
+/* An empty batch only advances the time. Merge it, so that none pile up for a stalled consumer. */
 static bool extend_newest(struct batches *batches, const struct batch_state *state)
 {
 	struct ring_batch *newest;
@@ -197,7 +197,7 @@ int batches__commit(struct batches *batches, const struct batch_state *state)
 	return has_data;
 }
 
-/* The oldest piece in the ring is needed there no more. */
+/* Release the oldest piece that is still in the ring. */
 static void vacate(struct aux_queue *queue)
 {
 	const struct aux_piece *piece = queue->in_ring;
@@ -207,8 +207,9 @@ static void vacate(struct aux_queue *queue)
 }
 
 /*
- * The consumer reads the oldest pieces in place, and may be held up for any time, as by a pager.
- * The tail cannot pass them. So copy them, and put the copy at the addresses that it is reading.
+ * The consumer reads the oldest pieces in place and may block indefinitely, as on a pager, and
+ * aux_tail cannot advance past them. So copy them, and map the copy at the addresses that the
+ * consumer is reading.
  */
 static bool replace_taken(struct aux_queue *queue, struct ring *ring)
 {
@@ -252,7 +253,7 @@ static bool move_oldest(struct batches *batches, struct aux_queue *queue, struct
 	return true;
 }
 
-/* While the consumer is behind, all trace is moved, so that the whole ring is there for a burst. */
+/* While the consumer is behind, move all trace, so that the whole ring is free for a burst. */
 static bool relieve_ring(struct batches *batches, struct aux_queue *queue, struct ring *ring)
 {
 	bool moves = !batches->lends || ring__held(ring) >= ring->aux_size / 8 * WATERMARK_EIGHTHS;
@@ -343,7 +344,7 @@ static void free_piece(struct batches *batches, struct aux_piece *piece)
 	free(piece);
 }
 
-/* A piece that has no data was dropped, and goes as soon as those before it have. */
+/* A piece without data was dropped. It is freed as soon as all earlier pieces are. */
 static struct aux_piece *pop_released(struct batches *batches, struct aux_queue *queue, u64 offset)
 {
 	struct aux_piece *piece;

@@ -3,8 +3,9 @@
 #include "capture/budget.h"
 
 /*
- * A window's cost is known only after its pause has been chosen, and a pause that followed from
- * that cost alone would sample cheap phases more often. So each pause repays only part of the debt.
+ * A window's cost is known only after the pause before it has been chosen. If each pause depended
+ * only on the last window's cost, cheap phases would be sampled more often. So each pause repays
+ * only part of the debt.
  */
 #define REPAYMENT_DIVISOR 4
 
@@ -31,7 +32,7 @@ void budget__close_window(struct budget *budget, u64 now, u64 cpu)
 {
 	double mean;
 
-	/* An idle target earns no credit, which a busy one could spend all at once. */
+	/* An idle target earns no credit, because it could use it all at once when it gets busy. */
 	budget->debt += (double)(cpu - budget->settled_cpu) -
 			budget->share * (double)(now - budget->settled_at);
 	budget->debt = MAX(budget->debt, 0);

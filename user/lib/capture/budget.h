@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * When to trace so as to stay within a share of one CPU: in short windows, with pauses of random
- * length between them, so that no period of the target's can keep step. Times are nanoseconds.
+ * Schedules tracing to stay within a share of one CPU. Tracing runs in short windows, separated by
+ * pauses of random length to avoid aliasing with a periodic target. Times are in nanoseconds.
  */
 #ifndef RTIT_CAPTURE_BUDGET_H
 #define RTIT_CAPTURE_BUDGET_H
@@ -15,7 +15,7 @@ struct budget {
 	u64 began;
 	u64 covered; /* by the windows that have closed */
 	bool tracing;
-	u64 since; /* the window or pause began */
+	u64 since; /* when the current window or pause began */
 	u64 until;
 
 	double debt; /* CPU time that was used beyond the share */

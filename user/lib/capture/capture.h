@@ -42,21 +42,21 @@ struct capture {
 	void *scratch;
 
 	bool ended; /* every traced thread has exited */
-	s64 deserted_ms; /* when that was first seen, if the capture goes on regardless */
+	s64 deserted_ms; /* when that was first seen, if the capture continues anyway */
 	bool stopped;
-	bool paused; /* nothing is to turn tracing on */
+	bool paused; /* tracing must not be re-enabled */
 	bool drops_switches; /* of each ring's switch records, only the last is kept for now */
 	bool has_called_exec;
 	u64 nr_holds;
 	u64 gaps;
-	u64 lost_time; /* how long, at least, the rings stood full */
+	u64 lost_time; /* a lower bound on the time that the rings were full */
 	u64 lost_records; /* times that a ring of records overflowed */
 	u64 trace_bytes;
 	struct rtit_error warning;
-	bool doubtful; /* by @warning, the result may be wrong or incomplete */
+	bool doubtful; /* @warning says that the result may be wrong or incomplete */
 };
 
-/* Where a capture's output goes. A handler that fails ends the call that reached it. */
+/* Receives a capture's output. If a handler fails, the function that called it fails too. */
 struct capture_sink {
 	record_handler *record;
 	/* Unless it is a snapshot, the trace stays in place until ring__release(). */
@@ -64,14 +64,14 @@ struct capture_sink {
 	void *context;
 };
 
-/* All events are disabled when this returns. After a failure too, call capture__close(). */
+/* All events are disabled when this returns. Call capture__close() even on failure. */
 int capture__open(struct capture *capture, const struct capture_options *options,
 		  struct rtit_error *error);
 
-/* Turn the sideband on. It, capture__describe() and capture__start() need no lock. */
+/* Enable the sideband. This, capture__describe() and capture__start() need no lock. */
 int capture__track(struct capture *capture);
 
-/* Make up records of the threads and mappings that were there before. */
+/* Synthesize records for the threads and mappings that already exist. */
 int capture__describe(struct capture *capture, const struct capture_sink *sink);
 /* The same for one process that the target has started. */
 int capture__describe_process(const struct capture *capture, const struct capture_sink *sink,
@@ -82,7 +82,7 @@ int capture__open_cgroup(const char *name, struct rtit_error *error);
 
 void capture__start(struct capture *capture);
 
-/* Once a second thread uses the capture, hold this for all that follows. */
+/* Once a second thread uses the capture, hold this lock for all the functions below. */
 static inline void capture__lock(struct capture *capture)
 {
 	pthread_mutex_lock(&capture->lock);
@@ -94,21 +94,21 @@ static inline void capture__unlock(struct capture *capture)
 }
 
 /*
- * Wait until a ring wants reading, the target ends, or @wake_fd is readable; false on time-out.
- * The caller always has the lock, which is dropped meanwhile.
+ * Wait until a ring needs reading, the target ends, or @wake_fd is readable. Returns false on
+ * timeout. The caller must always hold the lock, which is dropped during the wait.
  */
 bool capture__wait(struct capture *capture, int timeout_ms, int wake_fd);
 
 /* Publish all that was traced so far, and return true, if the PMU can. */
 bool capture__flush(struct capture *capture);
 
-/* Pass on the waiting records, then the new trace; the records are all that the trace needs. */
+/* Pass the pending records to @sink, then the new trace. The trace needs no later records. */
 int capture__read(struct capture *capture, const struct capture_sink *sink);
 
 /* The records only. */
 int capture__drain(struct capture *capture, const struct capture_sink *sink);
 
-/* For a process: the start of the oldest trace that the records so far leave unpublished. */
+/* For a process: when the oldest unpublished trace began, according to the records so far. */
 u64 capture__busy_since(const struct capture *capture);
 
 /* For @options.snapshot: pass on what the buffers hold now. Tracing pauses meanwhile. */
@@ -119,13 +119,13 @@ void capture__pause(struct capture *capture);
 int capture__pass_switches(struct capture *capture, const struct capture_sink *sink);
 void capture__resume(struct capture *capture);
 
-/* Pass on a record that says that the trace has lost its end. */
+/* Emit a record saying that the end of the trace was lost. */
 int capture__lose_end(struct capture *capture, const struct capture_sink *sink);
 
 /* Stop tracing, and pass on the rest. */
 int capture__finish(struct capture *capture, const struct capture_sink *sink);
 
-/* How many descendants of the target existed, and were not asked for. */
+/* The number of existing descendants of the target that are untraced because not requested. */
 static inline size_t capture__count_left_out(const struct capture *capture)
 {
 	return capture->options.descendants ? 0 : capture->left_out.len;
@@ -138,7 +138,7 @@ static inline u64 capture__history_size(const struct capture *capture)
 					   MIN(capture->aux_size, CAPTURE_BASE_AUX_SIZE);
 }
 
-/* What would have prevented lost trace, given the options that are on. */
+/* Advice for avoiding lost trace, given the current options. */
 const char *capture__remedy(const struct capture *capture);
 
 /* Close the events and unmap the rings. */

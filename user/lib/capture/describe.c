@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The records that the kernel would have written, had the capture been there from the start. */
+/* Synthesizes the records that the kernel would have written had tracing begun earlier. */
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -108,7 +108,7 @@ static u64 take_number(char **line, int base)
 	return value;
 }
 
-/* Only if the name still leads to the file that is mapped. */
+/* Add the build ID only if the path still refers to the mapped file. */
 static bool add_build_id(struct mmap_body *body, s32 tid, const char *name)
 {
 	char path[PATH_MAX + 64];
@@ -149,7 +149,7 @@ static int describe_mapping(const struct capture *capture, const struct capture_
 	return make(sink, PERF_RECORD_MMAP2, misc, &body, sizeof(body), line[0] ? line : "//anon");
 }
 
-/* A thread that has exited shows no mappings, though others go on: then *@found stays false. */
+/* An exited thread has no mappings even if its process lives on. Then *@found stays false. */
 static int describe_mappings(const struct capture *capture, const struct capture_sink *sink,
 			     s32 pid, s32 tid, bool *found)
 {
@@ -223,7 +223,7 @@ static int describe_processes(const struct capture *capture, const struct captur
 	return err;
 }
 
-/* An address of 0 is one that kptr_restrict hides. */
+/* An address of 0 was hidden by kptr_restrict. */
 static int describe_kernel_code(const struct capture_sink *sink, const char *name, u64 start,
 				u64 size, u64 offset)
 {

@@ -194,7 +194,7 @@ int event__parse_trace(const char *typed, const char *sysfs, u64 aux_size, struc
 	return err ?: set_modifiers(&spec, NULL, attr, error);
 }
 
-/* A name in the PMU's events/ stands for terms. Returns 1 if @name is one. */
+/* Expand @alias from the PMU's events/ directory into terms. Returns 1 if it is an alias. */
 static int set_alias(const struct spec *spec, const struct pmu *pmu, const char *alias,
 		     struct perf_event_attr *attr, struct rtit_error *error)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Events as perf spells them, in any case: PMU/TERM,TERM=VALUE/MODIFIERS or NAME:MODIFIERS. */
+/* Parses perf's event syntax, ignoring case: PMU/TERM,TERM=VALUE/MODIFIERS or NAME:MODIFIERS. */
 #ifndef RTIT_CAPTURE_EVENT_H
 #define RTIT_CAPTURE_EVENT_H
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The kernel answers with an errno; the user needs a cause and a remedy. */
+/* Turns the kernel's errno into a cause and a remedy for the user. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>

@@ -13,7 +13,7 @@
 #include "util/error.h"
 
 struct filters {
-	char *text; /* as the kernel takes them, for the caller to free */
+	char *text; /* in the kernel's syntax; the caller frees it */
 	unsigned int count;
 	bool of_files;
 	bool of_kernel;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the files of capture/ share. */
+/* Declarations shared by the files of capture/. */
 #ifndef RTIT_CAPTURE_INTERNAL_H
 #define RTIT_CAPTURE_INTERNAL_H
 
@@ -42,7 +42,7 @@ int capture__find_newborns(struct capture *capture);
 #define capture__doubt(capture, ...) \
 	(error__format(&(capture)->warning, __VA_ARGS__), (capture)->doubtful = true)
 
-/* Pass on a record that the kernel did not write. @name may be NULL. */
+/* Synthesize a record and pass it to @sink. @name may be NULL. */
 int capture__make_record(const struct capture_sink *sink, u32 type, u16 misc, const void *body,
 			 size_t size, const char *name, const struct sample_id *id);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* From options to events: what each is asked for, and how big the rings can be. */
+/* Builds the events' attributes from the options, and chooses the ring sizes. */
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include "capture/event.h"
@@ -8,7 +8,7 @@
 #include "image/host.h"
 #include "util/memory.h"
 
-/* Rings shrink from the default towards the least, which an unprivileged user may always lock. */
+/* Rings shrink from the default down to these sizes, which an unprivileged user can always lock. */
 #define LEAST_AUX_SIZE		BIT(17)
 #define LEAST_DATA_SIZE		BIT(17)
 #define LEAST_LOSSLESS_AUX_SIZE BIT(15)
@@ -74,7 +74,9 @@ static int check_lossless(const struct capture *capture, const struct perf_event
 	return 0;
 }
 
-/* A CMD of our own waits as a last resort, unless the event says which it is to be. */
+/*
+ * A CMD that rtit starts is held rather than lose trace, unless the event sets "lossless" itself.
+ */
 static bool holds_by_default(const struct capture *capture, const struct perf_event_attr *attr)
 {
 	const struct capture_options *options = &capture->options;
@@ -108,7 +110,7 @@ static int add_trace(struct capture *capture, struct rtit_error *error)
 	return err ?: add_event(capture, &capture->trace, &attr, options->event ?: name, error);
 }
 
-/* It has events of its own, so that it goes on while the trace is stopped. */
+/* Sideband has separate events, so that it continues while the trace is stopped. */
 static int add_tracking(struct capture *capture, struct rtit_error *error)
 {
 	struct perf_event_attr attr = dummy_attr(&capture->options), kernel = attr;
@@ -215,7 +217,7 @@ static bool shrink(struct capture *capture)
 	return aux || data;
 }
 
-/* The kernel may have no way to hold a task, or we no right to. */
+/* The kernel may be unable to hold a task, or we may lack the permission. */
 static bool give_up_holding(struct capture *capture, int err)
 {
 	if (!capture->holds || capture->options.lossless || (err != -EOPNOTSUPP && err != -EPERM))
@@ -292,7 +294,7 @@ int capture__open(struct capture *capture, const struct capture_options *options
 	memset(capture, 0, sizeof(*capture));
 	pthread_mutex_init(&capture->lock, NULL);
 	capture->options = *options;
-	/* Any thread stands for its process. */
+	/* A thread ID selects its whole process. */
 	if (options->pid)
 		capture->options.pid = proc__status_field(options->pid, "\nTgid:") ?: options->pid;
 	capture->data_size = CAPTURE_DATA_SIZE;
@@ -325,7 +327,7 @@ int capture__track(struct capture *capture)
 
 void capture__start(struct capture *capture)
 {
-	/* Twice, since a thread that is being forked meanwhile may copy the state from before. */
+	/* Do it twice, since a thread that is being forked may inherit the old state. */
 	for (int i = 0; i < 2; i++) {
 		enable(capture, false);
 		if (!capture->options.on_exec)

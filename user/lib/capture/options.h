@@ -16,9 +16,9 @@
 #define CAPTURE_NO_BACKLOG	 UINT64_MAX
 #define CAPTURE_MIN_CPU_PERCENT	 0.1
 
-/* Who reads a capture, which decides what happens when that falls behind. */
+/* The kind of consumer, which decides what happens when it falls behind. */
 enum capture_consumer {
-	CONSUMER_COMPLETE, /* wants all of it, however late: the backlog may use a file */
+	CONSUMER_COMPLETE, /* needs all trace, however late: the backlog may use a file */
 	CONSUMER_SERVICE, /* runs for ever: memory only */
 	CONSUMER_CURRENT, /* shows the present: memory only, and old trace is dropped */
 };
@@ -33,7 +33,7 @@ struct capture_options {
 	s32 pid;
 	struct pid_list more_pids;
 	bool descendants; /* also those that exist already */
-	struct pid_list excluded; /* descendants to leave out, with their own */
+	struct pid_list excluded; /* descendants to leave out, along with their descendants */
 	bool on_exec; /* @pid waits to call exec, and is traced from then on */
 	bool until_stopped; /* go on even when no traced thread is left */
 	const char *cpus; /* a list such as "0,2-3"; NULL for all */
@@ -44,7 +44,7 @@ struct capture_options {
 	const char *sample; /* a sampling event to record beside the trace, as "cycles:P" */
 	u64 aux_size; /* bytes in each AUX buffer, rounded up to a power of two */
 	struct quota *aux_quota; /* for what default buffers take beyond CAPTURE_BASE_AUX_SIZE */
-	bool per_thread; /* a buffer a thread and not a CPU; new threads are not followed */
+	bool per_thread; /* one buffer per thread, not per CPU; new threads are not followed */
 	bool snapshot; /* overwrite the oldest trace, and keep only the end */
 	bool lossless; /* with @on_exec it is the default, where the PMU can */
 	bool freezable; /* by a trigger, where the PMU is rtit */
@@ -56,7 +56,7 @@ struct capture_options {
 	double cpu_budget; /* the share of one CPU that reading and decoding may take */
 };
 
-/* With a CPU budget: for how long tracing was on, of how long. In nanoseconds. */
+/* With a CPU budget: the time traced and the total time, in nanoseconds. */
 struct duty {
 	u64 covered;
 	u64 elapsed;

@@ -125,8 +125,8 @@ static int read_caps(struct pmu *pmu, struct rtit_error *error)
 	return 0;
 }
 
-/* What the note would say, for a driver that has none. */
-static void piece_info_together(struct pmu *pmu)
+/* Build the pmu_info from CPUID and sysfs, for a driver that does not export the note. */
+static void synthesize_info(struct pmu *pmu)
 {
 	struct rtit_pmu_info *info = &pmu->info;
 	char text[TEXT_SIZE], *rest = text;
@@ -159,7 +159,7 @@ static int read_info(struct pmu *pmu, struct rtit_error *error)
 	int err;
 
 	if (size == -ENOENT) {
-		piece_info_together(pmu);
+		synthesize_info(pmu);
 		return 0;
 	}
 	pmu->is_rtit = true;

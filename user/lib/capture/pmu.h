@@ -26,17 +26,17 @@ struct pmu {
 	/* Of a PT PMU only. */
 	VEC(struct pmu_cap) caps; /* in order of name; event_trace is always among them */
 	struct rtit_pmu_info info;
-	bool is_rtit; /* by whatever name it was loaded; @info is its own note */
+	bool is_rtit; /* true under any PMU name; @info is the driver's own note */
 };
 
 /* Any PMU. Returns -ENOENT if there is none of that name. */
 int pmu__open(struct pmu *pmu, const char *sysfs, const char *name);
 
-/* The PT PMU @name, or if that is NULL, rtit or else intel_pt. After a failure too, close it. */
+/* Open the PT PMU @name or, if that is NULL, rtit or else intel_pt. Close it even on failure. */
 int pmu__open_pt(struct pmu *pmu, const char *sysfs, const char *name, struct rtit_error *error);
 void pmu__close(struct pmu *pmu);
 
-/* 0 where it is absent. */
+/* Returns 0 if the capability is absent. */
 u32 pmu__cap(const struct pmu *pmu, const char *name);
 
 /* Set a field of format/. Returns -ENOENT if there is none, -ERANGE if @value does not fit. */

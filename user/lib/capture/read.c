@@ -8,10 +8,12 @@
 #include "util/monotonic.h"
 
 #define STALLED_POLL_MS 1
-#define EXIT_MS		1000 /* more than a process takes from the end of its events to its own */
+#define EXIT_MS		1000 /* longer than a process takes to exit after its events end */
 #define MAX_HEAD_PASSES 8
 
-/* Less than this much of a target's time off the PMU may be an artefact of when it was read. */
+/*
+ * A smaller difference between enabled and running time may be an artefact of when they were read.
+ */
 #define KEPT_OFF_SHARE 10
 #define KEPT_OFF_NS    5000000
 
@@ -27,7 +29,7 @@ struct drain {
 	const struct capture_sink *sink;
 };
 
-/* Returns whether it is a new gap, and not more of the last one. */
+/* Returns whether this is a new gap rather than a continuation of the last one. */
 static bool note_loss(struct capture *capture, struct ring *ring, u64 offset)
 {
 	bool fresh = !ring->has_lost || ring->loss_offset != offset;
@@ -38,7 +40,7 @@ static bool note_loss(struct capture *capture, struct ring *ring, u64 offset)
 	return fresh;
 }
 
-/* rtit.ko starts again by itself; the kernel disables intel_pt's events. */
+/* rtit.ko restarts by itself after a full buffer, but the kernel disables intel_pt's events. */
 static void note_full(const struct capture *capture, struct ring *ring)
 {
 	if (!capture->pmu.is_rtit && !capture->options.snapshot && ring->state != RING_STALLED)
@@ -50,7 +52,7 @@ static const struct sample_id *id_of(const struct perf_event_header *record)
 	return (const void *)((const u8 *)record + record->size - sizeof(struct sample_id));
 }
 
-/* Nothing has been traced into a full ring between its record and now. */
+/* A full ring has received no trace between the time of its AUX record and now. */
 static void note_lost_time(struct capture *capture, const struct perf_event_header *record)
 {
 	u64 now = capture->meta.time.mult ? tsc_to_time(&capture->meta.time, __rdtsc()) : 0;
@@ -122,7 +124,7 @@ int capture__drain(struct capture *capture, const struct capture_sink *sink)
 		int err = ring__drain(ring, capture->scratch, pass_record, &drain);
 
 		ring->overflowed |= overflowed;
-		/* The record that would have told of a full buffer may be among those lost. */
+		/* The AUX record for a full buffer may be among the lost records. */
 		if (overflowed && ring->aux && ring__held(ring) > ring->aux_size / 2)
 			note_full(capture, ring);
 		if (err)
@@ -145,7 +147,7 @@ static int make_record(const struct capture *capture, const struct ring *ring,
 	return capture__make_record(sink, type, 0, body, size, NULL, &id);
 }
 
-/* Say, as the kernel would, that trace is missing after the ring's head. */
+/* Synthesize the AUX record that reports missing trace after the ring's head. */
 static int report_loss(struct capture *capture, struct ring *ring, const struct capture_sink *sink)
 {
 	struct aux_record aux = { .offset = ring->head, .flags = PERF_AUX_FLAG_TRUNCATED };
@@ -155,7 +157,7 @@ static int report_loss(struct capture *capture, struct ring *ring, const struct 
 	return make_record(capture, ring, sink, PERF_RECORD_AUX, &aux, sizeof(aux));
 }
 
-/* The kernel tells of lost records only before the next one that fits, and there is none now. */
+/* The kernel writes a LOST record only before the next record that fits, and none will follow. */
 static int report_last_overflows(struct capture *capture, const struct capture_sink *sink)
 {
 	const u64 lost[] = { capture->trace->ids.items[0], 1 };
@@ -171,9 +173,9 @@ static int report_last_overflows(struct capture *capture, const struct capture_s
 }
 
 /*
- * When the kernel disables an event that filled its buffer depends on its version and on the CPU,
- * and a late one would undo our enabling. So disable the ring's events ourselves, which settles
- * that. Another thread's event may have gone on meanwhile: then this is a second gap.
+ * When the kernel disables an event that filled its buffer depends on the kernel version and the
+ * CPU, and a late disable would undo our enable. Disabling the ring's events ourselves avoids that
+ * race. If another thread's event kept tracing in the meantime, this makes a second gap.
  */
 static int stall(struct capture *capture, struct ring *ring, const struct capture_sink *sink)
 {
@@ -183,7 +185,7 @@ static int stall(struct capture *capture, struct ring *ring, const struct captur
 	return capture__drain(capture, sink) ?: report_loss(capture, ring, sink);
 }
 
-/* Returns whether a ring still waits. */
+/* Re-enable the stalled rings that have room. Returns whether any ring is still waiting. */
 static bool resume(struct capture *capture)
 {
 	bool waiting = false;
@@ -202,7 +204,9 @@ static bool resume(struct capture *capture)
 	return waiting;
 }
 
-/* Any event of a ring hears its wake-ups, but one whose threads have all exited says only that. */
+/*
+ * Any event of a ring gets its wakeups, but one whose threads have all exited only gives POLLHUP.
+ */
 static void choose_watched(struct capture *capture)
 {
 	struct pollfd *poll_fd = capture->poll_fds;
@@ -263,8 +267,8 @@ static struct event_times read_times(const struct ring *ring)
 
 /*
  * To set an event's period, the kernel stops and starts it in one interrupt on its CPU. That makes
- * intel_pt publish its trace, and the target cannot run in between. It does not reach the
- * events that threads have inherited, so it serves only for whole CPUs.
+ * intel_pt publish its trace, and the target cannot run in between. It does not reach the events
+ * that threads have inherited, so it works only for CPU-wide tracing.
  */
 static bool restart(const struct capture *capture, const struct ring *ring)
 {
@@ -288,8 +292,8 @@ bool capture__flush(struct capture *capture)
 }
 
 /*
- * Read until no head moves, so that they are all of one moment. Otherwise a thread that migrates
- * meanwhile could have its later trace in this reading and its earlier trace in the next.
+ * Read until no head moves, to get a consistent set. Otherwise a migrating thread could have its
+ * later trace in this batch and its earlier trace in the next.
  */
 static void read_heads(struct capture *capture)
 {
@@ -343,7 +347,7 @@ static void enable_rings(struct capture *capture, bool on)
 		ring__enable(ring, on);
 }
 
-/* Twice, since a thread that is being forked meanwhile may copy the state from before. */
+/* Do it twice, since a thread that is being forked may inherit the old state. */
 static void enable_running_rings(struct capture *capture, bool on)
 {
 	for (int i = 0; i < 2; i++)
@@ -391,8 +395,9 @@ int capture__snapshot(struct capture *capture, const struct capture_sink *sink)
 }
 
 /*
- * The kernel lets a tracer of CPUs and a tracer of threads both open their events, and then runs
- * only one at a time, in silence. A thread's time is enabled on every CPU, and running on one.
+ * The kernel lets a CPU-wide tracer and a per-thread tracer both open their events, and then
+ * silently runs only one at a time. A thread's time counts as enabled on every CPU, but as running
+ * on only one.
  */
 static bool was_kept_off(const struct capture *capture)
 {
@@ -421,7 +426,7 @@ int capture__lose_end(struct capture *capture, const struct capture_sink *sink)
 	return 0;
 }
 
-/* A task whose trace is off waits for nobody, so its sideband must be read meanwhile. */
+/* A task is no longer held once its trace is disabled, so keep reading its sideband. */
 static int disable(struct capture *capture, const struct capture_sink *sink, bool trace)
 {
 	int err = 0;

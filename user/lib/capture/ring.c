@@ -71,7 +71,7 @@ int ring__remap(struct ring *ring, void *memory)
 	return err;
 }
 
-/* From Linux 6.15, each further mapping is charged to the user's perf_event_mlock_kb for good. */
+/* From Linux 6.15, each extra mapping is charged permanently to the user's perf_event_mlock_kb. */
 bool ring__can_remap(void)
 {
 	struct utsname host;
@@ -144,7 +144,10 @@ void ring__take_snapshot(struct ring *ring, struct ring_trace *trace)
 {
 	size_t head = ring->head & (ring->aux_size - 1), used = ring->aux_size;
 
-	/* The head does not count laps. The ring began as zeros: trace past it is a lap old. */
+	/*
+	 * The head does not count wraps. The ring starts zeroed, so data past the head means it
+	 * wrapped.
+	 */
 	while (used > head && !ring->aux[used - 1])
 		used--;
 	if (used > head)

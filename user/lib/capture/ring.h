@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the kernel shares for one CPU or thread: a ring of records, and an AUX ring of trace. */
+/* The buffers shared with the kernel for one CPU or thread: a data ring and an AUX ring. */
 #ifndef RTIT_CAPTURE_RING_H
 #define RTIT_CAPTURE_RING_H
 
@@ -14,7 +14,7 @@ struct ring {
 	int fd; /* of the event that is mapped */
 
 	VEC(int) trace_fds; /* the PT events that write here */
-	size_t watched; /* those before this one have ended */
+	size_t watched; /* the index of the polled event; earlier ones have ended */
 
 	struct perf_event_mmap_page *page;
 	u64 data_size;
@@ -25,15 +25,15 @@ struct ring {
 
 	u64 busy_since; /* of a ring for threads: when its unpublished trace began, or 0 */
 
-	u64 last_switch[MAX_SWITCH_SIZE / sizeof(u64)]; /* a record that was left out, or zeros */
+	u64 last_switch[MAX_SWITCH_SIZE / sizeof(u64)]; /* the last dropped switch, or zeros */
 
-	bool overflowed; /* its records filled it, and the kernel has not written one since */
+	bool overflowed; /* the data ring filled, and the kernel has written no record since */
 	bool has_lost;
 	u64 loss_offset; /* the latest */
 	enum {
 		RING_RUNNING,
 		RING_FULL, /* its events may have been disabled */
-		RING_STALLED, /* they have been, until there is room */
+		RING_STALLED, /* its events are disabled until there is room */
 		RING_RESUMED,
 	} state;
 };
@@ -64,7 +64,7 @@ void ring__free(struct ring *ring);
  * old one. A thread that reads there meanwhile sees one or the other.
  */
 int ring__remap(struct ring *ring, void *memory);
-/* Whether that costs nothing. */
+/* Whether ring__remap() can be used without a permanent mlock charge. */
 bool ring__can_remap(void);
 
 /* Pass each waiting record to @handle until that fails. @scratch has room for any record. */

@@ -10,22 +10,23 @@
 #include "util/thread.h"
 
 /*
- * A trace of whole CPUs is not published at a context switch, so a quiet CPU holds back the
- * horizon. Flush it this often; should that fail, give up on trace that is this far behind.
+ * A CPU-wide trace is not published at a context switch, so an idle CPU holds back the time
+ * watermark. Flush it this often. If flushing fails, stop waiting for trace that is this far
+ * behind.
  */
 #define CPU_FLUSH_MS   20
 #define CPU_MAX_LAG_NS NS_PER_S
 
-/* Records wake nobody, and a container's files can be opened only while it has a process. */
+/* Poll for records: they cause no wakeup, and a container's files vanish with its last process. */
 #define RECORD_POLL_MS 25
 /* The longest that trace waits to be written to a file, where the PMU can flush. */
 #define QUIET_MS 500
-/* Nothing signals room in the backlog. */
+/* Poll when the backlog is full, because nothing signals that it has room again. */
 #define FULL_POLL_MS 2
 #define TRIM_MS	     1000
 #define REACTION_MS  250
 
-/* Records have nowhere else to wait, so they may pass the backlog's limit by this much. */
+/* Records cannot be kept anywhere else, so they may exceed the backlog's limit by this much. */
 #define RECORD_ALLOWANCE BIT(22)
 /* For a consumer that drops what it cannot decode at once. */
 #define CURRENT_BACKLOG BIT(27)
@@ -51,7 +52,7 @@ struct ring_reader {
 	_Atomic s64 ended_ms;
 	_Atomic u64 consumer_cpu;
 
-	/* The thread's own. */
+	/* Private to the thread. */
 	struct batch_state state;
 	s64 next_flush_ms;
 	s64 trim_ms; /* 0 if there is nothing to trim */
@@ -88,7 +89,7 @@ int ring_reader__drain(struct ring_reader *reader)
 	return capture__drain(reader->capture, &reader->sink);
 }
 
-/* Flush if that is due, and move the horizon to what the coming reading will make sure of. */
+/* Flush if it is due, and advance the time watermark to what the next read will guarantee. */
 static void publish(struct ring_reader *reader, bool timed_out)
 {
 	struct capture *capture = reader->capture;
@@ -107,10 +108,10 @@ static void publish(struct ring_reader *reader, bool timed_out)
 	if (flushed)
 		state->settled = now;
 	else if (!of_cpus)
-		state->settled = MIN(state->horizon, capture__busy_since(capture));
+		state->settled = MIN(state->time_watermark, capture__busy_since(capture));
 	if (of_cpus && !flushed)
 		now -= MIN(now, CPU_MAX_LAG_NS);
-	state->horizon = MAX(state->horizon, now);
+	state->time_watermark = MAX(state->time_watermark, now);
 }
 
 static u64 cpu_used(struct ring_reader *reader)
@@ -121,7 +122,7 @@ static u64 cpu_used(struct ring_reader *reader)
 	return thread__cpu_ns() + reader->consumer_cpu + backlog.cpu_ns;
 }
 
-/* Open or close a window if that is due. A CMD's first opens when it calls exec. */
+/* Open or close a window if it is due. For a CMD, the first window opens at exec. */
 static int keep_to_budget(struct ring_reader *reader)
 {
 	struct capture *capture = reader->capture;
@@ -175,7 +176,10 @@ static int read_rings(struct ring_reader *reader, bool timed_out)
 	batches__mark_needed(reader->batches);
 	if (reader->budgeted)
 		reader->state.duty = budget__duty(&reader->budget, monotonic_ns());
-	/* A ring that was drained early may since have had records older than another's. */
+	/*
+	 * Drain again: a ring drained early may now have records older than those read from
+	 * another.
+	 */
 	return err ?: ring_reader__drain(reader);
 }
 
@@ -229,7 +233,7 @@ static int choose_timeout(const struct ring_reader *reader)
 	return (int)timeout;
 }
 
-/* If not even records fit, the rings are left to fill, and the kernel reports what is lost. */
+/* If even the records do not fit, let the rings fill. The kernel reports what is lost. */
 static bool may_read(struct ring_reader *reader)
 {
 	return reader->stopped || reader->capture->ended || reader->state.paused ||
@@ -243,7 +247,7 @@ static void *run(void *context)
 	struct capture *capture = reader->capture;
 	int result = 0;
 
-	/* Where it is allowed, this lets the thread run at once on a machine that is busy. */
+	/* If permitted, raise the priority, so that the thread runs promptly on a busy machine. */
 	if (getpriority(PRIO_PROCESS, gettid()) > NICE)
 		setpriority(PRIO_PROCESS, gettid(), NICE);
 	capture__lock(capture);
@@ -330,7 +334,9 @@ int ring_reader__new(struct ring_reader **result, struct capture *capture,
 
 void ring_reader__start_tracing(struct ring_reader *reader)
 {
-	/* With many threads this takes long enough for their sideband to need reading. */
+	/*
+	 * No lock here: with many threads this is slow, and their sideband must be read meanwhile.
+	 */
 	capture__start(reader->capture);
 	capture__lock(reader->capture);
 	if (reader->capture->stopped)

@@ -12,10 +12,10 @@
 struct ring_reader;
 
 struct ring_reader_options {
-	/* It sees each record as it is read, with the capture's lock, and must be quick. */
+	/* Called for each record as it is read, with the capture's lock held. It must be quick. */
 	record_handler *peek;
 	void *context;
-	bool decodes; /* the consumer needs the horizon to move, and not only the bytes */
+	bool decodes; /* the consumer needs the time watermark to advance, not only the bytes */
 };
 
 struct ring_reader_status {
@@ -30,7 +30,7 @@ int ring_reader__new(struct ring_reader **reader, struct capture *capture,
 void ring_reader__start_tracing(struct ring_reader *reader);
 /* Before the capture is detached: end the thread, and drop all batches and their trace. */
 void ring_reader__end(struct ring_reader *reader);
-/* It ends it first, if need be. @reader may be NULL. */
+/* Calls ring_reader__end() first if needed. @reader may be NULL. */
 void ring_reader__free(struct ring_reader *reader);
 
 struct batches *ring_reader__batches(struct ring_reader *reader);
@@ -41,7 +41,7 @@ struct batches *ring_reader__batches(struct ring_reader *reader);
  */
 int ring_reader__wait(struct ring_reader *reader, int timeout_ms, struct rtit_error *error);
 
-/* Have all that was traced so far read, where the PMU can. Returns the request's number. */
+/* Request a read of everything traced so far, if the PMU can flush. Returns the request number. */
 u64 ring_reader__flush(struct ring_reader *reader);
 
 /* With the capture's lock: read the waiting records now. */

@@ -22,7 +22,7 @@
 #define LEAST_RESERVE	BIT(24)
 #define MOST_RESERVE	BIT(32)
 
-/* An overlay hides what it writes to. But a disk's file system has extents to list. */
+/* overlayfs hides the type of its upper layer, so test for FIEMAP, which disk file systems have. */
 static bool is_in_memory(int fd)
 {
 	struct fiemap extents = { .fm_length = 1 };
@@ -143,7 +143,7 @@ int spill__allocate(struct spill *spill, size_t size, struct spill_extents *exte
 
 void spill__free(struct spill *spill, struct spill_extents *extents)
 {
-	/* Without memory for the list, the space is reused only once the file is empty. */
+	/* If append() fails with ENOMEM, the space is reused only once the file is empty. */
 	vec_for_each(extent, extents) {
 		append(&spill->free, *extent);
 		spill->used -= extent->size;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The backlog's temporary file. It has no name, so nothing is left however the process ends. Its
- * space is reused, so it grows only to the most that it holds at once.
+ * The backlog's temporary file. It has no name, so it disappears however the process ends. Its
+ * space is reused, so it grows only to its peak usage.
  */
 #ifndef RTIT_CAPTURE_SPILL_H
 #define RTIT_CAPTURE_SPILL_H
@@ -38,7 +38,7 @@ int spill__allocate(struct spill *spill, size_t size, struct spill_extents *exte
 		    struct rtit_error *error);
 void spill__free(struct spill *spill, struct spill_extents *extents);
 
-/* These two may run beside any of the others. */
+/* These two may run concurrently with any of the others. */
 int spill__write(const struct spill *spill, const struct spill_extents *extents, const void *data,
 		 size_t size, struct rtit_error *error);
 int spill__read(const struct spill *spill, const struct spill_extents *extents, void *data,

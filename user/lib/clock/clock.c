@@ -48,7 +48,7 @@ u64 clock__tsc(const struct clock *clock)
 
 	if (cycles && clock->cbr && tsc) {
 		tsc += scale(cycles, clock->config->max_nonturbo_ratio, clock->cbr);
-		/* Had the next tick come, there would be an MTC to say so. */
+		/* Cap at the next MTC tick: if that had passed, there would be an MTC packet. */
 		if (clock->mtc_mask && clock->config->mtc)
 			tsc = MIN(tsc, tick_to_tsc(clock, clock->ticks + 1));
 	}

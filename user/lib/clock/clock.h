@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Timing packets to time. TSC sets the clock, TMA aligns the crystal with it, each MTC moves it to
- * a tick of the crystal, and CYC moves it on from there at the ratio that CBR gave. So it shows a
- * moment that the processor has passed, and it never runs backwards.
+ * Converts timing packets to time. TSC sets the clock, TMA aligns the crystal clock (CTC) with it,
+ * each MTC advances it to a crystal clock tick, and CYC advances it from there at the CBR ratio.
+ * The result is a lower bound on the real time, and never runs backwards.
  */
 #ifndef RTIT_CLOCK_CLOCK_H
 #define RTIT_CLOCK_CLOCK_H
@@ -13,7 +13,7 @@ struct clock {
 	const struct trace_config *config;
 	u64 reference; /* a nearby TSC value, for the byte that a TSC packet lacks */
 	u64 tsc; /* of the last TSC packet */
-	u64 floor; /* what the clock has shown before */
+	u64 floor; /* the highest value so far, which keeps the clock monotonic */
 	u64 tick_tsc; /* when the MTC period that holds the last TMA began */
 	u64 ticks; /* MTC periods since */
 	u64 cycles; /* the sum of all CYC packets */

@@ -5,16 +5,16 @@
 #include "util/map.h"
 #include "util/pages.h"
 
-/* Past this many blocks, the cache asks to be cleared; 40 MB of them, for about 8 MB of code. */
+/* Above this many blocks (40 MB, for about 8 MB of code), the cache should be cleared. */
 #define FULL_BLOCKS (1U << 19)
-/* Address space for those that arrive before it is, touched only when they do. */
+/* Address space for the blocks added before the clear. It is touched only when used. */
 #define MAX_BLOCKS (1U << BLOCK_INDEX_BITS)
 #define NR_BUCKETS (1U << 19)
-/* Fewer new blocks than this, those of a few small processes, are not worth clearing away. */
+/* Clearing is not worthwhile for fewer new blocks than this (a few small processes). */
 #define STALE_BLOCKS (1U << 14)
 
 struct block_cache {
-	u32 *buckets; /* as a block's chain */
+	u32 *buckets; /* encoded like block.chain */
 	struct block *blocks;
 	u32 nr_blocks;
 	u32 nr_surveyed;
@@ -69,7 +69,7 @@ bool block_cache__is_stale(struct block_cache *cache, const struct machine *mach
 	if (count - cache->nr_surveyed < MAX(STALE_BLOCKS, cache->nr_surveyed / 2))
 		return false;
 	cache->nr_surveyed = count;
-	/* A tag that finds no memory costs only a clearing too many. */
+	/* If map__put() fails, the worst outcome is an unnecessary clear. */
 	for (size_t cursor = 0; machine__next_view(machine, &cursor, &view);)
 		map__put(&tags, block_tag(&view, MODE_64) >> 2, cache);
 	for (u32 i = 0; i < count; i++)
@@ -120,7 +120,10 @@ static bool disassemble(struct block *block, const struct view *view, bool symbo
 		block->symbol = object__symbol(code.object, code.address, &limit);
 		span = MIN(span, MAX(limit - code.address, 1));
 	}
-	/* What follows a break may be another object, but the last instruction can straddle it. */
+	/*
+	 * End the block where this code range ends, because another object may follow. The last
+	 * instruction can still straddle the boundary.
+	 */
 	span = MIN(span, code.size);
 	if (code.size < sizeof(copy)) {
 		code.size = insn__fetch(view, block->ip, copy, sizeof(copy));
@@ -140,7 +143,7 @@ static bool disassemble(struct block *block, const struct view *view, bool symbo
 	return block->insns;
 }
 
-/* Two threads may both add a block. Either copy serves. */
+/* Two threads may add the same block at once. Either copy can be used. */
 static noinline const struct block *add(struct block_cache *cache, u32 *bucket,
 					const struct view *view, u32 tag, u64 ip)
 {
@@ -182,7 +185,10 @@ const struct block *block__link(struct block_cache *cache, const struct view *vi
 						    taken ? block->target : block__end(block));
 	const struct block *first = NULL;
 
-	/* The first link stays: a path is walked again by its links, which a copy may lack. */
+	/*
+	 * Never overwrite a link. Reporting a transition follows the links again, and a duplicate
+	 * of the block may not have them.
+	 */
 	if (next)
 		__atomic_compare_exchange_n(&cache->blocks[block - cache->blocks].next[taken],
 					    &first, next, false, __ATOMIC_ACQ_REL,

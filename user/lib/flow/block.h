@@ -11,8 +11,8 @@
 #define BLOCK_INDEX_BITS 24
 
 /*
- * Instructions in a row, of which only the last can be other than INSN_OTHER. They lie in one
- * object and, in a cache that looks up symbols, in one function. Only @next is set later.
+ * Consecutive instructions, of which only the last can be other than INSN_OTHER. They lie in one
+ * object and, if the cache looks up symbols, in one function. Only @next changes after creation.
  */
 struct block {
 	u64 ip;
@@ -33,7 +33,7 @@ struct block {
 
 struct block_cache;
 
-/* Code that one tag names never changes: it stands for a view's id and a mode. */
+/* A tag combines a view's ID and an execution mode. The code for a given tag never changes. */
 static inline u32 block_tag(const struct view *view, enum exec_mode mode)
 {
 	return (view->id << 2 | mode) & (BIT(BLOCK_TAG_BITS) - 1);
@@ -54,7 +54,7 @@ static inline bool block__starts_at(const struct block *block, u64 ip)
 	return ip - block->ip < BLOCK_SPAN && (block->starts & BIT(ip - block->ip));
 }
 
-/* The processor remembers a return address for every call but one to the next instruction. */
+/* The processor pushes a return address for every call, except a call to the next instruction. */
 static inline bool block__pushes(const struct block *block)
 {
 	return block->kind == INSN_CALL_INDIRECT ||
@@ -72,11 +72,11 @@ void block_cache__free(struct block_cache *cache);
 /* The array that holds every block; an index into it has BLOCK_INDEX_BITS. */
 const struct block *block_cache__blocks(const struct block_cache *cache);
 
-/* Whether it has outgrown its bound, or run out of memory. */
+/* Whether the cache has exceeded its size limit, and whether it has run out of memory. */
 bool block_cache__is_full(const struct block_cache *cache);
 bool block_cache__failed(const struct block_cache *cache);
 
-/* Whether most of it is code that no process has any more. It looks only after it has grown. */
+/* Whether most blocks are of code that is no longer mapped. Checks only after the cache grew. */
 bool block_cache__is_stale(struct block_cache *cache, const struct machine *machine);
 
 /* Frees every block: no thread may be using the cache. */

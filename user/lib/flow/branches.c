@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Packets that say where control went. A packet that does not fit is an error, and if it holds an
- * IP, the flow resumes right there.
+ * Handlers for control-flow packets. A packet that does not match the code is an error; if it has
+ * an IP, decoding resumes at that IP.
  */
 #include "flow/internal.h"
 
@@ -18,7 +18,7 @@ static void begin(struct flow *flow, u64 ip, enum step_kind kind)
 	flow->fresh = true;
 }
 
-/* For a packet that is written only while tracing is on. Returns whether the IP is known. */
+/* Call for packets that occur only while tracing is on. Returns whether the IP is known. */
 static bool expect_on(struct flow *flow)
 {
 	flow->fresh = false;
@@ -29,7 +29,7 @@ static bool expect_on(struct flow *flow)
 	return flow->state == FLOW_ON;
 }
 
-/* The second half of an interrupt or abort. */
+/* Handle the TIP or TIP.PGD that follows the FUP of an interrupt or abort. */
 static void end_transfer(struct flow *flow, u64 to, bool ends)
 {
 	struct step step = { .from = flow->ip, .to = to, .kind = flow->transfer, .ends = ends };
@@ -49,7 +49,7 @@ void branches__tnt(struct flow *flow, const struct packet *packet)
 		return;
 	}
 	flow->tnt = packet->payload;
-	walk__spend_tnt(flow);
+	walk__consume_tnt(flow);
 }
 
 void branches__tip(struct flow *flow, const struct packet *packet)
@@ -63,7 +63,9 @@ void branches__tip(struct flow *flow, const struct packet *packet)
 	} else if (flow->transfer) {
 		end_transfer(flow, flow->last_ip, false);
 	} else {
-		/* A deferred TIP's target is behind us once its TNT is lost, so it is no start. */
+		/*
+		 * Do not resume at a deferred TIP: the discarded TNT bits had led past its target.
+		 */
 		bool deferred = flow->tnt != TNT_EMPTY;
 
 		if (on)
@@ -75,15 +77,15 @@ void branches__tip(struct flow *flow, const struct packet *packet)
 
 void branches__pge(struct flow *flow, const struct packet *packet)
 {
-	bool forgiven = flow->fresh && flow__has(flow, ERRATUM_BDM70 | ERRATUM_APL12);
+	bool tolerated = flow->fresh && flow__has(flow, ERRATUM_BDM70 | ERRATUM_APL12);
 
 	flow->status_fup = false;
 	if (!flow__take_ip(flow, packet)) {
 		report__error(flow, FLOW_MISPLACED_PACKET, FLOW_LOST);
 		return;
 	}
-	/* After a FUP, it means that the FUP stood alone. */
-	if (flow->state == FLOW_ON && !forgiven && !flow->transfer)
+	/* A TIP.PGE right after a FUP is no error: it means that the FUP was standalone. */
+	if (flow->state == FLOW_ON && !tolerated && !flow->transfer)
 		report__error(flow, FLOW_MISPLACED_PACKET, FLOW_LOST);
 	flow->transfer = 0;
 	begin(flow, flow->last_ip, STEP_BEGIN);
@@ -122,13 +124,13 @@ static bool awaits(const struct flow *flow, enum event_kind kind, u64 bits)
 	return false;
 }
 
-/* The waiting events happened at @ip, so they must not leave with the step that resumes there. */
+/* The pending events happened at @ip, so do not attach them to the step that resumes there. */
 static void resume_at_fup(struct flow *flow, u64 ip)
 {
 	u8 waiting = flow->nr_events, exec = flow->next_exec;
 
 	flow->nr_events = 0;
-	flow->next_exec = waiting ? flow->exec : exec;
+	flow->next_exec = waiting ? flow->context.exec : exec;
 	begin(flow, ip, STEP_BEGIN);
 	flow->next_exec = exec;
 	flow->nr_events = waiting;
@@ -147,7 +149,7 @@ void branches__fup(struct flow *flow, const struct packet *packet)
 		flow->psb_has_ip = true;
 		return;
 	}
-	if (flow->config->no_branch)
+	if (flow->context.config->no_branch)
 		flow->state = FLOW_OFF;
 	if (flow->state == FLOW_OVERFLOWED && !flow->nr_events) {
 		begin(flow, ip, STEP_BEGIN);
@@ -169,7 +171,7 @@ void branches__fup(struct flow *flow, const struct packet *packet)
 		return;
 	if (flow->nr_events)
 		report__events(flow, ip);
-	/* It has retired, so in a loop the next FUP for this address means the next lap. */
+	/* The PTWRITE has retired. In a loop, the next FUP at this IP is the next iteration. */
 	if (ptwrite && flow->state == FLOW_ON)
 		walk__past(flow, INSN_PTWRITE);
 }
@@ -177,7 +179,7 @@ void branches__fup(struct flow *flow, const struct packet *packet)
 void branches__pip(struct flow *flow, const struct packet *packet)
 {
 	flow->next_guest = packet->detail;
-	/* Pass the instruction that wrote it, or a later TIP.PGD might be taken for its doing. */
+	/* Walk past the MOV to CR3, or a later TIP.PGD might be attributed to it. */
 	if (flow->state == FLOW_ON && !flow->in_psb && !flow->transfer &&
 	    flow->detail < DETAIL_HOPS)
 		walk__past(flow, INSN_MOV_CR3);
@@ -185,7 +187,7 @@ void branches__pip(struct flow *flow, const struct packet *packet)
 
 void branches__psbend(struct flow *flow, const struct packet *packet __maybe_unused)
 {
-	bool on = flow->psb_has_ip && !flow->config->no_branch;
+	bool on = flow->psb_has_ip && !flow->context.config->no_branch;
 	u8 waiting = flow->nr_events;
 
 	if (on && flow->state == FLOW_ON)

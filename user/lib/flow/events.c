@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Packets that say what happened rather than where control went. One whose IP bit is set waits
- * for the FUP that gives its address; the others are reported where the flow last was.
+ * Handlers for event packets, which carry no control flow. If a packet's IP bit is set, its event
+ * waits for the FUP that gives the address. Other events are reported at the last known IP.
  */
 #include "flow/internal.h"
 
-/* The types of CFE that are instructions. The others interrupt, and share the FUP of that. */
+/*
+ * The CFE types that are instructions. The others are asynchronous and share the interrupt's FUP.
+ */
 #define CFE_IRET    0x02
 #define CFE_VMENTRY 0x07
 #define CFE_UIRET   0x0d
@@ -21,9 +23,11 @@ static void add(struct flow *flow, enum event_kind kind, const struct packet *pa
 void events__mode_exec(struct flow *flow, const struct packet *packet)
 {
 	flow->next_exec = packet->payload;
-	if (!flow->config->event_trace)
+	if (!flow->context.config->event_trace)
 		flow->next_exec &= ~MODE_EXEC_IF;
-	/* Unless a TIP comes first, an instruction such as CLI changed IF, and a FUP says which. */
+	/*
+	 * Unless a TIP comes first, an instruction such as CLI changed IF, and a FUP gives its IP.
+	 */
 	if (!flow->in_psb && !flow->transfer && flow->state != FLOW_OVERFLOWED)
 		flow->status_fup = true;
 }
@@ -31,7 +35,7 @@ void events__mode_exec(struct flow *flow, const struct packet *packet)
 void events__mode_tsx(struct flow *flow, const struct packet *packet)
 {
 	if (flow->in_psb || flow->state == FLOW_OFF) {
-		flow->in_tx = packet->payload & MODE_TSX_IN_TX;
+		flow->context.in_tx = packet->payload & MODE_TSX_IN_TX;
 		return;
 	}
 	report__add_event(flow, EVENT_TSX, packet->payload, 0);
@@ -40,9 +44,9 @@ void events__mode_tsx(struct flow *flow, const struct packet *packet)
 
 void events__cbr(struct flow *flow, const struct packet *packet)
 {
-	if ((u8)packet->payload == flow->clock.cbr)
+	if ((u8)packet->payload == flow->context.clock.cbr)
 		return;
-	clock__on_cbr(&flow->clock, packet->payload);
+	clock__on_cbr(&flow->context.clock, packet->payload);
 	add(flow, EVENT_CBR, packet, flow->in_psb || flow->transfer || flow->nr_events);
 }
 
@@ -74,7 +78,7 @@ void events__pwrx(struct flow *flow, const struct packet *packet)
 	add(flow, EVENT_PWRX, packet, false);
 }
 
-/* A block holds a PEBS record, which is no part of the flow, but its FUP must be known. */
+/* A packet block holds a PEBS record. Ignore it, but expect the FUP that may follow. */
 void events__bep(struct flow *flow, const struct packet *packet)
 {
 	flow->status_fup |= packet->fup_follows;
@@ -100,11 +104,11 @@ void events__trig(struct flow *flow, const struct packet *packet)
 
 void events__apply_mode(struct flow *flow, struct step *step)
 {
-	if (flow->exec != flow->next_exec) {
-		/* A PSB+ only restates it. */
-		if (((flow->exec ^ flow->next_exec) & MODE_EXEC_IF) && step)
+	if (flow->context.exec != flow->next_exec) {
+		/* In a PSB+ (no @step), MODE.Exec only repeats the current IF. */
+		if (((flow->context.exec ^ flow->next_exec) & MODE_EXEC_IF) && step)
 			report__add_event(flow, EVENT_IFLAG, !!(flow->next_exec & MODE_EXEC_IF), 0);
-		flow->exec = flow->next_exec;
+		flow->context.exec = flow->next_exec;
 		flow->block = NULL;
 	}
 	if (step)
@@ -122,11 +126,11 @@ bool events__bind_fup(struct flow *flow)
 	     event++) {
 		event->exact_ip = true;
 		if (event->kind == EVENT_TSX) {
-			flow->in_tx = event->payload & MODE_TSX_IN_TX;
+			flow->context.in_tx = event->payload & MODE_TSX_IN_TX;
 			aborted = event->payload & MODE_TSX_TXABORT;
 		}
 	}
-	if (!status && flow->state == FLOW_ON && !flow->config->no_branch) {
+	if (!status && flow->state == FLOW_ON && !flow->context.config->no_branch) {
 		flow->transfer = aborted ? STEP_ABORT : STEP_INTERRUPT;
 		return true;
 	}

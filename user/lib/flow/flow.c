@@ -1,60 +1,62 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads the stream, and hands each packet to its handler or to the hot loop. */
+/* Reads the stream, and passes each packet to its handler or to the fast path. */
 #include <sys/user.h>
 #include "flow/internal.h"
-#include "flow/seat.h"
+#include "flow/fast_state.h"
 
 static void check_clock(struct flow *flow)
 {
 	u64 tsc;
 
-	flow->timings++;
-	if (MIN(flow->context.until_tsc, flow->limit_tsc) == TIME_NEVER)
+	flow->context.timings++;
+	if (MIN(flow->until_tsc, flow->limit_tsc) == TIME_NEVER)
 		return;
-	tsc = clock__tsc(&flow->clock);
-	if (tsc >= flow->context.until_tsc)
+	tsc = clock__tsc(&flow->context.clock);
+	if (tsc >= flow->until_tsc)
 		flow__relocate(flow);
 	flow->due = tsc >= flow->limit_tsc;
 }
 
 static void on_tsc(struct flow *flow, const struct packet *packet)
 {
-	clock__on_tsc(&flow->clock, packet->payload);
+	clock__on_tsc(&flow->context.clock, packet->payload);
 	check_clock(flow);
 }
 
 static void on_tma(struct flow *flow, const struct packet *packet)
 {
-	clock__on_tma(&flow->clock, packet->payload, packet->detail);
+	clock__on_tma(&flow->context.clock, packet->payload, packet->detail);
 }
 
 static void on_mtc(struct flow *flow, const struct packet *packet)
 {
-	clock__on_mtc(&flow->clock, packet->payload);
+	clock__on_mtc(&flow->context.clock, packet->payload);
 	check_clock(flow);
 }
 
 static void on_cyc(struct flow *flow, const struct packet *packet)
 {
-	clock__on_cyc(&flow->clock, packet->payload);
+	clock__on_cyc(&flow->context.clock, packet->payload);
 	if (flow->state == FLOW_ON)
-		flow->cycles += packet->payload;
-	/* The hot loop does not look at the time here, and both must find the same thread. */
+		flow->context.cycles += packet->payload;
+	/*
+	 * The fast path does not check the time on a CYC, and both paths must pick the same thread.
+	 */
 	if (flow->detail >= DETAIL_STEPS)
 		check_clock(flow);
 }
 
 static void on_bad(struct flow *flow, const struct packet *packet __maybe_unused)
 {
-	/* Neither where packets begin nor the last IP can be trusted before the next PSB. */
-	clock__lose_crystal(&flow->clock);
+	/* Packet boundaries and the last IP are unreliable until the next PSB. */
+	clock__lose_crystal(&flow->context.clock);
 	report__error(flow, FLOW_BAD_PACKET, FLOW_SEEKING);
 }
 
 static void on_ovf(struct flow *flow, const struct packet *packet __maybe_unused)
 {
 	flow->last_ip = 0;
-	flow->in_tx = false;
+	flow->context.in_tx = false;
 	report__error(flow, FLOW_OVERFLOW, FLOW_OVERFLOWED);
 }
 
@@ -73,16 +75,16 @@ static void on_psb(struct flow *flow, const struct packet *packet __maybe_unused
 
 static void on_trace_stop(struct flow *flow, const struct packet *packet __maybe_unused)
 {
-	clock__lose_crystal(&flow->clock);
-	flow->in_tx = false;
+	clock__lose_crystal(&flow->context.clock);
+	flow->context.in_tx = false;
 	flow->tnt = TNT_EMPTY;
 	flow->state = FLOW_OFF;
 }
 
 enum pause {
 	NEVER,
-	BEFORE, /* it may give a timed step */
-	AT_BRANCH, /* the same, after the code that leads to a branch, which has the earlier time */
+	BEFORE, /* pause before the packet, which may produce a timed step */
+	AT_BRANCH, /* likewise, but first walk up to the branch: that code has the earlier time */
 };
 
 /* A packet with no handler carries no flow. */
@@ -132,7 +134,7 @@ static bool is_misplaced(const struct flow *flow, enum packet_type type)
 	return flow->transfer ? !packet__may_stand(type, PLACE_TRANSFER) : type == PACKET_PSBEND;
 }
 
-/* Returns false, to see @packet again later, if the flow is to pause before it. */
+/* Returns false if the flow must pause before @packet, which is then parsed again later. */
 static __always_inline bool handle(struct flow *flow, const struct packet *packet)
 {
 	bool hopping = flow->detail >= DETAIL_HOPS, lost;
@@ -158,13 +160,13 @@ static __always_inline bool handle(struct flow *flow, const struct packet *packe
 	return true;
 }
 
-/* Returns the bytes that were passed over. */
+/* Search for a PSB. Returns the number of bytes skipped. */
 static size_t seek(struct flow *flow, const u8 *bytes, size_t size)
 {
 	bool found;
 	size_t before = packet__find_psb(bytes, size, &found);
 
-	if (flow->detail != DETAIL_LEAPS)
+	if (flow->detail != DETAIL_PSB_ONLY)
 		flow->skipped += before;
 	if (found) {
 		flow->packets.bip_size = 0;
@@ -173,42 +175,42 @@ static size_t seek(struct flow *flow, const u8 *bytes, size_t size)
 	return before;
 }
 
-static size_t sit_alone(struct flow *flow, const u8 *bytes, size_t size)
+static size_t run_fast_path(struct flow *flow, const u8 *bytes, size_t size)
 {
-	struct seat seat;
+	struct fast_state fast;
 
-	seat.next = &seat;
-	if (seat__take(&seat, flow, bytes, size))
-		seats__run(&seat);
-	return seat.at - bytes;
+	fast.next = &fast;
+	if (fast_state__enter(&fast, flow, bytes, size))
+		fast_path__run(&fast);
+	return fast.at - bytes;
 }
 
-/* Pass what needs no handler, and return its size. */
-static inline size_t hurry(struct flow *flow, const u8 *bytes, size_t size)
+/* Skip the bytes that need no handler, and return their number. */
+static inline size_t skip_unhandled(struct flow *flow, const u8 *bytes, size_t size)
 {
 	if (flow->state == FLOW_SEEKING)
 		return seek(flow, bytes, size);
-	if (flow->worker->memo && flow->state == FLOW_OFF && !flow->in_psb && !flow->due &&
+	if (flow->worker->transitions && flow->state == FLOW_OFF && !flow->in_psb && !flow->due &&
 	    !flow->packets.bip_size)
 		return flow__skip_filler(flow, bytes, size);
 	return size >= sizeof(u64) && unlikely(!*bytes) ? packet__count_pads(bytes) : 0;
 }
 
 static __always_inline size_t read_packets(struct flow *flow, const u8 *bytes, size_t size,
-					   bool *paused, bool in_team)
+					   bool *paused, bool interleaved)
 {
 	u64 start = flow->offset;
 	struct packet packet;
 	size_t at = 0;
 
 	for (;;) {
-		if (flow->worker->memo && flow__can_sit(flow, size - at)) {
-			if (!in_team)
-				at += sit_alone(flow, bytes + at, size - at);
-			*paused = in_team && at && !flow->joiner.nr_held;
+		if (flow->worker->transitions && flow__can_enter_fast_path(flow, size - at)) {
+			if (!interleaved)
+				at += run_fast_path(flow, bytes + at, size - at);
+			*paused = interleaved && at && !flow->joiner.nr_held;
 		}
 		if (!*paused)
-			at += hurry(flow, bytes + at, size - at);
+			at += skip_unhandled(flow, bytes + at, size - at);
 		flow->offset = start + at;
 		if (*paused || flow->state == FLOW_SEEKING ||
 		    !packet__parse(&flow->packets, bytes + at, size - at, &packet))
@@ -220,12 +222,12 @@ static __always_inline size_t read_packets(struct flow *flow, const u8 *bytes, s
 	}
 }
 
-static size_t read_alone(void *flow, const u8 *bytes, size_t size, bool *paused)
+static size_t read_single(void *flow, const u8 *bytes, size_t size, bool *paused)
 {
 	return read_packets(flow, bytes, size, paused, false);
 }
 
-static size_t read_in_team(void *flow, const u8 *bytes, size_t size, bool *paused)
+static size_t read_interleaved(void *flow, const u8 *bytes, size_t size, bool *paused)
 {
 	return read_packets(flow, bytes, size, paused, true);
 }
@@ -234,14 +236,14 @@ void flow__init(struct flow *flow, const struct trace_config *config, enum flow_
 		void (*locate)(struct flow *flow, enum locate_reason reason, u64 ip))
 {
 	memset(flow, 0, offsetof(struct flow, stack));
-	flow->config = config;
+	flow->context.config = config;
 	flow->locate = locate;
 	flow->detail = detail;
-	flow->exec = MODE_EXEC_CS_L;
-	flow->next_exec = flow->exec;
+	flow->context.exec = MODE_EXEC_CS_L;
+	flow->next_exec = flow->context.exec;
 	flow->tnt = TNT_EMPTY;
 	flow->packets.errata = errata__of(&config->cpu);
-	clock__init(&flow->clock, config);
+	clock__init(&flow->context.clock, config);
 }
 
 void flow__relocate(struct flow *flow)
@@ -250,42 +252,48 @@ void flow__relocate(struct flow *flow)
 	flow->block = NULL;
 }
 
+static void set_worker(struct flow *flow, struct flow_worker *worker)
+{
+	flow->worker = worker;
+	flow->context.blocks = worker->blocks;
+}
+
 size_t flow__feed(struct flow *flow, struct flow_worker *worker, const u8 *bytes, size_t size,
 		  u64 limit_tsc)
 {
-	flow->worker = worker;
+	set_worker(flow, worker);
 	flow->limit_tsc = limit_tsc;
-	flow->due = clock__tsc(&flow->clock) >= limit_tsc;
-	return joiner__feed(&flow->joiner, bytes, size, read_alone, flow);
+	flow->due = clock__tsc(&flow->context.clock) >= limit_tsc;
+	return joiner__feed(&flow->joiner, bytes, size, read_single, flow);
 }
 
-size_t flow__feed_unusual(struct flow *flow, struct flow_worker *worker, const u8 *bytes,
-			  size_t size)
+size_t flow__feed_until_fast(struct flow *flow, struct flow_worker *worker, const u8 *bytes,
+			     size_t size)
 {
-	flow->worker = worker;
+	set_worker(flow, worker);
 	flow->limit_tsc = TIME_NEVER;
-	return joiner__feed(&flow->joiner, bytes, size, read_in_team, flow);
+	return joiner__feed(&flow->joiner, bytes, size, read_interleaved, flow);
 }
 
 void flow__break(struct flow *flow, struct flow_worker *worker, bool lost)
 {
-	flow->worker = worker;
-	if (flow->state == FLOW_SEEKING && flow->detail != DETAIL_LEAPS)
+	set_worker(flow, worker);
+	if (flow->state == FLOW_SEEKING && flow->detail != DETAIL_PSB_ONLY)
 		flow->skipped += flow->joiner.nr_held;
 	flow->offset += flow->joiner.nr_held;
 	flow->joiner.nr_held = 0;
 	report__skipped(flow);
-	clock__lose_crystal(&flow->clock);
+	clock__lose_crystal(&flow->context.clock);
 	report__error(flow, lost ? FLOW_LOST_TRACE : NR_FLOW_ERRORS, FLOW_SEEKING);
 }
 
 void flow__lost_sideband(struct flow *flow, struct flow_worker *worker)
 {
-	flow->worker = worker;
+	set_worker(flow, worker);
 	report__notice(flow, FLOW_LOST_SIDEBAND, NULL);
 }
 
-size_t flow__joint_size(const struct trace_config *config, const u8 *bytes, size_t size)
+size_t flow__sync_point_size(const struct trace_config *config, const u8 *bytes, size_t size)
 {
 	struct packet_context context = { .errata = errata__of(&config->cpu) };
 	u64 needed = BIT(PACKET_FUP) | BIT(PACKET_MODE_EXEC) | (config->tsc ? BIT(PACKET_TSC) : 0);
@@ -299,7 +307,9 @@ size_t flow__joint_size(const struct trace_config *config, const u8 *bytes, size
 		if (packet.type == PACKET_BAD || packet.type == PACKET_OVF ||
 		    !packet__may_stand(packet.type, PLACE_PSB))
 			break;
-		/* Only the trace before can tell which instruction a uprobe's slot holds. */
+		/*
+		 * The IP may be in a uprobe slot, whose instruction only earlier trace identifies.
+		 */
 		if (packet.type == PACKET_FUP && packet.payload % PAGE_SIZE &&
 		    !(packet.payload % UPROBE_SLOT_SIZE))
 			break;

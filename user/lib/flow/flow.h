@@ -1,47 +1,37 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Packets and code to control flow, for one stream. It stops and resumes at any byte. */
+/* Decodes one stream's packets and code into control flow. It can stop and resume at any byte. */
 #ifndef RTIT_FLOW_FLOW_H
 #define RTIT_FLOW_FLOW_H
 
-#include "clock/clock.h"
+#include "flow/context.h"
 #include "flow/step.h"
 #include "packet/joiner.h"
 
-/* The processor compresses returns to the last 64 calls. More are kept, to trim them seldom. */
+/* The processor compresses returns to the last 64 calls. We keep more, so trimming is rare. */
 #define RETURN_STACK_DEPTH 64
 #define RETURN_STACK_ROOM  512
 #define FLOW_MAPPED	   64
 #define FLOW_MAX_EVENTS	   16
 
-struct memo;
+struct transition_cache;
 
-/* What a thread needs in order to decode. Any flow can run on any of them. */
+/* The state of one decoding thread. Any flow can run on any worker. */
 struct flow_worker {
 	struct block_cache *blocks;
-	struct memo *memo; /* NULL to take every step one by one */
+	struct transition_cache *transitions; /* NULL to use only the reference path */
 	struct sink *sink;
+	bool no_avx2;
 };
 
-/* Why the flow asks whose code it is in. */
+/* Why the flow calls locate() to look up its thread and address space. */
 enum locate_reason {
-	LOCATE_TIME, /* the clock has reached @until_tsc, or more is known than before */
+	LOCATE_TIME, /* the clock has reached @until_tsc, or there is new sideband */
 	LOCATE_ENTRY, /* tracing begins, or enters user mode, at or after @switch_tsc */
 	LOCATE_SWITCH, /* the kernel has reached @switch_ip */
 	LOCATE_MISSING, /* there is no code at the address given */
 };
 
-/* Kept up to date by the flow's locate(). */
-struct flow_context {
-	struct task task;
-	struct view user;
-	struct view kernel;
-	u64 until_tsc;
-	u64 switch_tsc;
-	u64 switch_ip; /* where the kernel changes threads; 0 if unknown */
-	s32 cpu;
-};
-
-/* Where a thread was last interrupted in user mode, which may have been by a uprobe. */
+/* Where a thread was last interrupted in user mode, possibly by a uprobe. */
 struct flow_stop {
 	u64 ip; /* 0 if it has run since */
 	u64 turn;
@@ -54,25 +44,21 @@ enum flow_state {
 	FLOW_SEEKING, /* looking for a PSB */
 	FLOW_OFF, /* PacketEn is clear */
 	FLOW_ON, /* at @ip */
-	FLOW_LOST, /* reading packets, but waiting for one that says where */
+	FLOW_LOST, /* reading packets, but waiting for one with an IP */
 	FLOW_OVERFLOWED, /* the same, after OVF */
 };
 
-/* Sinks and locate() may read the first group. The rest is the decoder's own. */
+/* locate() may read and set the first group of members. The rest are private to the decoder. */
 struct flow {
-	const struct trace_config *config;
-	void (*locate)(struct flow *flow, enum locate_reason reason, u64 ip);
 	struct flow_context context;
-	struct clock clock;
+	void (*locate)(struct flow *flow, enum locate_reason reason, u64 ip);
+	u64 until_tsc; /* the thread and views in @context are valid until then */
+	u64 switch_tsc; /* when another thread may be running */
+	u64 switch_ip; /* where the kernel changes threads; 0 if unknown */
 	u64 ip;
 	u64 offset; /* in the stream, of the packet being decoded */
-	u64 insns; /* so far; only from DETAIL_CALLS on */
-	u64 timings; /* how many packets have set the clock; only from DETAIL_STEPS on */
-	u64 cycles; /* counted while tracing was on; likewise */
 	enum flow_detail detail;
 	enum flow_state state;
-	u8 exec; /* the MODE.Exec in force */
-	bool in_tx;
 
 	struct flow_worker *worker;
 	const struct block *block; /* at @ip, if it has been looked up */
@@ -85,23 +71,23 @@ struct flow {
 	u64 psb_offset;
 	u64 psb_ip;
 	const struct object *missing; /* the object of the last FLOW_NO_CODE */
-	struct flow_stop *stops; /* by thread, shared by flows that run in order of time; or NULL */
-	struct flow_stop own_stop; /* of the last thread, if not */
+	struct flow_stop *stops; /* by thread, shared by flows decoded in time order; or NULL */
+	struct flow_stop own_stop; /* the last thread's, used if @stops is NULL */
 	u64 slot; /* where a copy of the instruction at @site is being stepped, or 0 */
 	u64 site;
-	u64 mapped[FLOW_MAPPED]; /* hop mode: pages that were seen to be, each with its view's ID */
+	u64 mapped[FLOW_MAPPED]; /* hop mode: pages known to be mapped, each with its view's ID */
 	u8 next_exec; /* a MODE.Exec that waits for its IP */
 	u8 transfer; /* STEP_INTERRUPT or STEP_ABORT between a FUP and its TIP, or 0 */
 	bool in_psb;
 	bool psb_has_ip;
 	bool status_fup; /* the next FUP gives an event's address, and has no TIP */
-	bool fresh; /* no trace was spent since a PSB+ or a resumption gave @ip */
+	bool fresh; /* no trace was consumed since a PSB+ or a resumption set @ip */
 	bool stuck; /* no instruction was decoded since the last FLOW_NO_CODE */
 	bool due; /* the clock has reached @limit_tsc */
 	bool guest;
 	bool next_guest;
 	u8 nr_events;
-	struct flow_event events[FLOW_MAX_EVENTS]; /* they wait for the next timed step */
+	struct flow_event events[FLOW_MAX_EVENTS]; /* pending until the next timed step */
 	u32 depth;
 	u64 stack[RETURN_STACK_ROOM];
 };
@@ -110,47 +96,37 @@ struct flow {
 void flow__init(struct flow *flow, const struct trace_config *config, enum flow_detail detail,
 		void (*locate)(struct flow *flow, enum locate_reason reason, u64 ip));
 
-/* The machine has changed, or the block cache was cleared. Call before feeding any more. */
+/* Call after the machine has changed or the block cache was cleared, before feeding more. */
 void flow__relocate(struct flow *flow);
 
 /*
- * Decode @bytes, and return how many were taken: all, unless the flow paused before a timed step
- * because its clock has reached @limit_tsc.
+ * Decode @bytes, and return how many were consumed. That is all of them, unless the clock reached
+ * @limit_tsc and the flow paused before a timed step.
  */
 size_t flow__feed(struct flow *flow, struct flow_worker *worker, const u8 *bytes, size_t size,
 		  u64 limit_tsc);
 
-/* The next bytes, if any, do not continue the last. @lost says that this is a gap to report. */
+/* Mark a discontinuity before the next bytes, if any. With @lost, report it as a gap. */
 void flow__break(struct flow *flow, struct flow_worker *worker, bool lost);
 
 /* Report that sideband records were lost about now. */
 void flow__lost_sideband(struct flow *flow, struct flow_worker *worker);
 
 /*
- * The size of the PSB+ at @bytes if every flow is in the same state after it, whatever came
- * before, so that one can end there and another begin. Otherwise 0.
+ * If the PSB+ at @bytes is a sync point, return its size, otherwise 0. After a sync point, a flow's
+ * state does not depend on earlier trace, so one flow can end there and another begin.
  */
-size_t flow__joint_size(const struct trace_config *config, const u8 *bytes, size_t size);
-
-static inline bool is_kernel_ip(u64 ip)
-{
-	return ip >> 63;
-}
+size_t flow__sync_point_size(const struct trace_config *config, const u8 *bytes, size_t size);
 
 static inline const struct view *flow__view(const struct flow *flow, u64 ip)
 {
-	return is_kernel_ip(ip) ? &flow->context.kernel : &flow->context.user;
+	return context__view(&flow->context, ip);
 }
 
-static inline enum exec_mode flow__mode(const struct flow *flow)
-{
-	return flow->exec & (MODE_EXEC_CS_L | MODE_EXEC_CS_D);
-}
-
-/* The block at @ip as the flow sees memory now, or NULL. */
+/* The block at @ip in the flow's current address space, or NULL. */
 static inline const struct block *flow__block_at(const struct flow *flow, u64 ip)
 {
-	return block_cache__get(flow->worker->blocks, flow__view(flow, ip), flow__mode(flow), ip);
+	return context__block_at(&flow->context, ip);
 }
 
 #endif

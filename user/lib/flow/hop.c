@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Hop mode: no code is walked and TNT is ignored, so all that is known is what packets hold. */
+/* Hop mode: no code is walked and TNT is ignored, so only the IPs in packets are known. */
 #include <sys/user.h>
 #include "flow/internal.h"
 
-/* No block is looked up, which is how a walk notices that code was mapped meanwhile. */
+/* A walk notices new mappings when a block lookup fails. Hop mode has to check for them. */
 static void notice_code(struct flow *flow, u64 ip)
 {
 	u64 page = ip / PAGE_SIZE ^ (u64)flow->context.user.id << 44;
@@ -49,7 +49,7 @@ static void begin(struct flow *flow, u64 ip)
 	sample(flow, ip);
 }
 
-/* The FUP was an instruction and a branch. The target is sampled next, if there is one. */
+/* Report the FUP as both an instruction and a branch, then sample the target if there is one. */
 static void end_transfer(struct flow *flow, u64 to, bool ends)
 {
 	struct step step = {
@@ -125,7 +125,7 @@ void hop__fup(struct flow *flow, const struct packet *packet)
 void hop__psbend(struct flow *flow, const struct packet *packet __maybe_unused)
 {
 	events__apply_mode(flow, NULL);
-	if (flow->state != FLOW_ON || flow->detail == DETAIL_LEAPS)
+	if (flow->state != FLOW_ON || flow->detail == DETAIL_PSB_ONLY)
 		flow__enter(flow);
 	flow->in_psb = false;
 	if (flow->psb_has_ip || flow->state != FLOW_OVERFLOWED)
@@ -135,8 +135,8 @@ void hop__psbend(struct flow *flow, const struct packet *packet __maybe_unused)
 		sample(flow, flow->psb_ip);
 	else
 		report__events(flow, 0);
-	if (flow->detail == DETAIL_LEAPS) {
-		clock__lose_crystal(&flow->clock);
+	if (flow->detail == DETAIL_PSB_ONLY) {
+		clock__lose_crystal(&flow->context.clock);
 		flow->state = FLOW_SEEKING;
 	}
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One instruction, as far as control flow cares. */
+/* The control-flow properties of one instruction. */
 #ifndef RTIT_FLOW_INSN_H
 #define RTIT_FLOW_INSN_H
 
@@ -21,7 +21,7 @@ enum insn_kind {
 	/* Branches whose target is in the code. */
 	INSN_JUMP,
 	INSN_CALL,
-	/* From here on, only the trace says where they went. */
+	/* From here on, the trace is needed to find the target. */
 	INSN_JCC,
 	INSN_RET,
 	INSN_JUMP_INDIRECT,
@@ -39,7 +39,7 @@ enum insn_kind {
 };
 
 struct insn {
-	u64 target; /* of a jump, call or conditional branch that has it in the code */
+	u64 target; /* of a direct jump, call or conditional branch */
 	u8 size;
 	u8 kind;
 };

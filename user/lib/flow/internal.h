@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the files of the flow decoder share. */
+/* Declarations shared by the files of the flow decoder. */
 #ifndef RTIT_FLOW_INTERNAL_H
 #define RTIT_FLOW_INTERNAL_H
 
@@ -13,16 +13,19 @@ static inline bool flow__has(const struct flow *flow, enum erratum erratum)
 	return flow->packets.errata & erratum;
 }
 
-/* flow.c: as flow__feed(), but it pauses where the flow can sit, after at least one packet. */
-size_t flow__feed_unusual(struct flow *flow, struct flow_worker *worker, const u8 *bytes,
-			  size_t size);
+/*
+ * flow.c: like flow__feed(), but pauses, after at least one packet, where the flow can enter the
+ * fast path.
+ */
+size_t flow__feed_until_fast(struct flow *flow, struct flow_worker *worker, const u8 *bytes,
+			     size_t size);
 
-/* report.c: steps, events and errors, to the sink. */
+/* report.c: reports steps, events and errors to the sink. */
 void report__add_event(struct flow *flow, enum event_kind kind, u64 payload, u16 detail);
-/* The waiting events, as a step of their own at @ip. */
+/* Report the pending events as a separate step at @ip. */
 void report__events(struct flow *flow, u64 ip);
 void report__skipped(struct flow *flow);
-/* Report @error, and give up the flow until @state is over. */
+/* Report @error, discard the control-flow state and enter @state. */
 void report__error(struct flow *flow, enum flow_error error, enum flow_state state);
 void report__notice(struct flow *flow, enum flow_error error, struct object *object);
 
@@ -30,10 +33,10 @@ static __always_inline void report__deliver(struct flow *flow, const struct step
 {
 	struct sink *sink = flow->worker->sink;
 
-	flow->insns += step->insns;
-	sink->step(sink, flow, step, 1);
-	if (flow->detail == DETAIL_CALLS && step__crosses(step))
-		sink->cross(sink, flow, step);
+	flow->context.insns += step->insns;
+	sink->step(sink, &flow->context, step, 1);
+	if (flow->detail == DETAIL_CALLS && step__is_call_event(step))
+		sink->call_event(sink, &flow->context, step);
 }
 
 static __always_inline void report__step(struct flow *flow, struct step *step)
@@ -50,28 +53,28 @@ static __always_inline void report__step(struct flow *flow, struct step *step)
 	report__deliver(flow, step);
 }
 
-/* events.c: packets that say what happened, not where control went. */
+/* events.c: handlers for event packets, which carry no control flow. */
 packet_handler events__mode_exec, events__mode_tsx, events__cbr, events__ptw, events__exstop,
 	events__mwait, events__pwre, events__pwrx, events__bep, events__cfe, events__evd,
 	events__trig;
-/* The packet that a MODE.Exec or PIP was waiting for has come. */
+/* Apply a pending MODE.Exec or PIP, now that the packet that it binds to has arrived. */
 void events__apply_mode(struct flow *flow, struct step *step);
-/* A FUP has come, for the waiting events. Returns whether a TIP is due after it. */
+/* Bind the pending events to a FUP. Returns whether a TIP must follow. */
 bool events__bind_fup(struct flow *flow);
 
-/* walk.c: following the code as far as the trace allows. Those that fail have reported why. */
+/* walk.c: follows the code as far as the trace allows. These functions report their own errors. */
 const struct block *walk__block(struct flow *flow);
 const struct block *walk__to_branch(struct flow *flow);
 bool walk__can_reach(struct flow *flow, u64 ip);
 bool walk__to(struct flow *flow, u64 ip);
 void walk__past(struct flow *flow, enum insn_kind kind);
-void walk__spend_tnt(struct flow *flow);
+void walk__consume_tnt(struct flow *flow);
 void walk__to_tip(struct flow *flow, u64 to);
 void walk__out(struct flow *flow, u64 to);
-/* Finish @step, which a packet sent to @step->to, and report it. */
+/* Complete and report @step, whose target @step->to came from a packet. */
 void walk__arrive(struct flow *flow, struct step *step);
 
-/* branches.c, and hop.c where no code is walked: packets that say where control went. */
+/* branches.c, and hop.c for hop mode: handlers for control-flow packets. */
 packet_handler branches__tnt, branches__tip, branches__pge, branches__pgd, branches__fup,
 	branches__pip, branches__psbend;
 packet_handler hop__tip, hop__pge, hop__pgd, hop__fup, hop__psbend;
@@ -93,7 +96,7 @@ static inline bool block__can_leave(const struct block *block, u64 to, const str
 		view__filtered_out(view, block->target));
 }
 
-/* The step of such a block. */
+/* The step for a block that ends in a TIP.PGD. */
 static inline struct step step__out(const struct block *block, u64 to)
 {
 	bool direct = block->kind >= INSN_JUMP && block->kind <= INSN_JCC;
@@ -110,24 +113,24 @@ static inline struct step step__out(const struct block *block, u64 to)
 	};
 }
 
-/* uprobe.c: instructions that the kernel ran for a thread, or had it run elsewhere. */
+/* uprobe.c: instructions that the kernel emulated or single-stepped out of line. */
 #define UPROBE_SLOT_SIZE 128
 
 enum emulated {
 	EMULATED_NOTHING,
-	EMULATED_PLAIN, /* the walk needs no help to pass it */
+	EMULATED_PLAIN, /* not a branch, so the normal walk handles it */
 	EMULATED_NOT_TAKEN,
 	EMULATED_TAKEN,
 };
 
-/* @step leaves user mode. */
+/* Call when @step leaves user mode. */
 void uprobe__leave(struct flow *flow, const struct step *step);
-/* @step enters user mode: if that is after a probe, turn it to the probed instruction. */
+/* Call when @step enters user mode. After a probe, redirects it to the probed instruction. */
 enum emulated uprobe__resume(struct flow *flow, struct step *step);
-/* The address in the program that a FUP for @ip stands for. */
+/* Translate a FUP's @ip to the address in the original program. */
 u64 uprobe__fup_ip(struct flow *flow, u64 ip);
 
-/* The IP of @packet, unless it is suppressed. */
+/* Update the last IP from @packet. Returns false if its IP is suppressed. */
 static inline bool flow__take_ip(struct flow *flow, const struct packet *packet)
 {
 	if (packet->detail)
@@ -137,8 +140,8 @@ static inline bool flow__take_ip(struct flow *flow, const struct packet *packet)
 
 static inline bool flow__may_have_switched(const struct flow *flow)
 {
-	return flow->context.switch_tsc != TIME_NEVER &&
-	       clock__tsc(&flow->clock) >= flow->context.switch_tsc;
+	return flow->switch_tsc != TIME_NEVER &&
+	       clock__tsc(&flow->context.clock) >= flow->switch_tsc;
 }
 
 /* Tracing begins, or enters user mode: another thread may be running. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Steps, events and errors, to the sink. */
+/* Reports steps, events and errors to the sink. */
 #include "flow/internal.h"
 
 void report__events(struct flow *flow, u64 ip)
@@ -44,7 +44,7 @@ void report__notice(struct flow *flow, enum flow_error error, struct object *obj
 	report_alone(flow, &event);
 }
 
-/* NR_FLOW_ERRORS gives up the flow with nothing to report. */
+/* With NR_FLOW_ERRORS, the state is discarded but no error is reported. */
 void report__error(struct flow *flow, enum flow_error error, enum flow_state state)
 {
 	struct code code = {};
@@ -52,7 +52,7 @@ void report__error(struct flow *flow, enum flow_error error, enum flow_state sta
 
 	if (flow->state == FLOW_ON && error < FLOW_OVERFLOW)
 		view__code(flow__view(flow, flow->ip), flow->ip, &code);
-	/* A stay in code that cannot be read is one error, however many TIPs it takes. */
+	/* Report one error for a run of unreadable code, however many TIPs it has. */
 	again = error == FLOW_NO_CODE && flow->stuck && flow->missing == code.object;
 	if (error != NR_FLOW_ERRORS && !again)
 		report__notice(flow, error, code.object);
@@ -65,7 +65,7 @@ void report__error(struct flow *flow, enum flow_error error, enum flow_state sta
 	flow->depth = 0;
 	flow->transfer = 0;
 	flow->own_stop.ip = 0;
-	/* After a fault in the code, the packets are still what they seem. */
+	/* An error in the code does not invalidate the packet-level state. */
 	if (error < FLOW_NO_CODE || error > FLOW_ENDLESS_LOOP) {
 		flow->in_psb = false;
 		flow->status_fup = false;

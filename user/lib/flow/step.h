@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the flow decoder reports, and to whom. */
+/* The steps and events that the flow decoder reports, and the sink that receives them. */
 #ifndef RTIT_FLOW_STEP_H
 #define RTIT_FLOW_STEP_H
 
-#include "flow/block.h"
-
-struct flow;
+#include "flow/context.h"
+#include "flow/error.h"
 
 enum event_kind {
 	EVENT_ERROR, /* detail: enum flow_error */
@@ -23,19 +22,6 @@ enum event_kind {
 	EVENT_EVD, /* belongs to the EVENT_CFE that follows */
 	EVENT_CFE,
 	EVENT_TRIG,
-};
-
-enum flow_error {
-	FLOW_BAD_PACKET,
-	FLOW_MISPLACED_PACKET,
-	FLOW_NO_CODE,
-	FLOW_MISMATCH,
-	FLOW_ENDLESS_LOOP,
-	/* The rest are losses, not faults of decoding. */
-	FLOW_OVERFLOW,
-	FLOW_LOST_TRACE,
-	FLOW_LOST_SIDEBAND,
-	NR_FLOW_ERRORS
 };
 
 struct flow_event {
@@ -71,38 +57,40 @@ struct step {
 	bool exits_guest;
 };
 
-/* How much a sink needs to hear. Each level costs more than the one before. */
+/* How much detail a sink needs. Each level costs more than the one before. */
 enum flow_detail {
 	/*
-	 * Steps in any order, those that repeat as one. A return or indirect branch may lack @to,
-	 * and a STEP_BEGIN may be left out.
+	 * Steps in any order, with repeats merged. A return or indirect branch may lack @to, and a
+	 * STEP_BEGIN may be left out.
 	 */
 	DETAIL_TOTALS,
 	/* The same, but with symbols, and only returns may lack @to and @target. */
 	DETAIL_EDGES,
-	/* The same, and crossings in order. */
+	/* The same, plus call events in order. */
 	DETAIL_CALLS,
-	/* Every step, whole, in order. */
+	/* Every step, complete and in order. */
 	DETAIL_STEPS,
 	/* In order, without walking code: only the addresses that packets hold. */
 	DETAIL_HOPS,
-	/* The same, from PSB+ alone. */
-	DETAIL_LEAPS,
+	/* The same, but only from PSB+. */
+	DETAIL_PSB_ONLY,
 };
 
 struct sink {
-	/* @flow is NULL for steps that are reported in bulk. */
-	void (*step)(struct sink *sink, const struct flow *flow, const struct step *step,
+	/* @context is NULL for steps that are reported in bulk. */
+	void (*step)(struct sink *sink, const struct flow_context *context, const struct step *step,
 		     u64 times);
 	/*
-	 * For DETAIL_CALLS: each step that step__crosses(), in order. All the instructions that
-	 * the flow has counted since the last one ran in one function. A return may lack @target.
+	 * For DETAIL_CALLS: called in order for each step where step__is_call_event() is true. All
+	 * instructions counted in @context since the previous call event ran in one function. A
+	 * return may lack @target.
 	 */
-	void (*cross)(struct sink *sink, const struct flow *flow, const struct step *step);
+	void (*call_event)(struct sink *sink, const struct flow_context *context,
+			   const struct step *step);
 };
 
 /* Whether the step may change the function that is running, or the stack of its callers. */
-static inline bool step__crosses(const struct step *step)
+static inline bool step__is_call_event(const struct step *step)
 {
 	if (!step->block || !step->target || step->ends || step->nr_events)
 		return true;

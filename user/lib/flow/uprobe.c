@@ -1,32 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Uprobes. The kernel puts an INT3 over the first byte of an instruction, which in the trace is an
- * interrupt just before it. Where the thread comes back tells what became of the instruction:
+ * Uprobes. The kernel puts an INT3 over the first byte of an instruction, which the trace shows as
+ * an interrupt just before it. The address where the thread resumes tells how the instruction ran:
  *
- *  - after it, or at its target: the kernel has emulated it;
- *  - at the start of a slot of the mapping "[uprobes]": a copy is about to be single-stepped there.
+ * - after the instruction, or at its target: the kernel has emulated it;
+ * - at the start of a slot in the "[uprobes]" mapping: a copy is about to be single-stepped.
  *
- * Either way the flow resumes at the probe, and runs the instruction that the file has. So sinks
- * see the program as it is without probes, and no list of them is needed.
+ * In both cases the flow resumes at the probe and decodes the original instruction from the file.
+ * Sinks therefore see the program without probes, and no list of probes is needed.
  */
 #include "flow/internal.h"
 
 #define XOL_MAPPING "[uprobes]"
 
-/* NULL where one thread's trace cannot be told from another's. */
+/* Returns NULL if the trace cannot be attributed to a thread. */
 static struct flow_stop *stop_of(struct flow *flow)
 {
 	s32 tid = flow->context.task.tid;
 
-	if (tid < 0 || (!flow->config->tsc && flow->context.cpu >= 0))
+	if (tid < 0 || (!flow->context.config->tsc && flow->context.cpu >= 0))
 		return NULL;
 	return flow->stops ? &flow->stops[tid % FLOW_STOPS] : &flow->own_stop;
 }
 
-/* It changes if the thread leaves the CPU, and so may have run where this flow does not see it. */
+/* A value that changes when the thread leaves the CPU, and so may have run in another stream. */
 static u64 turn_of(const struct flow *flow)
 {
-	return flow->clock.tsc ^ flow->context.task.until;
+	return flow->context.clock.tsc ^ flow->context.task.until;
 }
 
 void uprobe__leave(struct flow *flow, const struct step *step)
@@ -58,7 +58,8 @@ static enum emulated emulated(const struct flow *flow, u64 site, u64 to)
 	size_t size = insn__fetch(&flow->context.user, site, bytes, sizeof(bytes));
 	struct insn insn;
 
-	if (!insn__decode(flow__mode(flow), site, bytes, size, &insn) || insn.kind > INSN_JCC)
+	if (!insn__decode(context__mode(&flow->context), site, bytes, size, &insn) ||
+	    insn.kind > INSN_JCC)
 		return EMULATED_NOTHING;
 	if (insn.kind == INSN_JCC && to == site + insn.size)
 		return EMULATED_NOT_TAKEN;
@@ -76,7 +77,7 @@ enum emulated uprobe__resume(struct flow *flow, struct step *step)
 	flow->slot = 0;
 	if (!site)
 		return result;
-	/* A PSB+ may repeat the TIP.PGE that is to come. */
+	/* A PSB+ may have the same IP as the TIP.PGE that follows, so keep the stop for that. */
 	if (step->kind != STEP_SYNC)
 		stop->ip = 0;
 	if (site == step->to)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Following the code, a block at a time, as far as the trace allows. */
+/* Follows the code, a block at a time, as far as the trace allows. */
 #include "flow/internal.h"
 
-/* Finds a cycle among the addresses that it is shown, within a few laps (Brent's method). */
+/* Detects a cycle in a sequence of addresses within a few iterations (Brent's algorithm). */
 struct loop_guard {
 	u64 mark;
 	u64 seen;
@@ -23,7 +23,7 @@ static void fail(struct flow *flow, enum flow_error error)
 	report__error(flow, error, FLOW_LOST);
 }
 
-/* The clock may be a little behind the mapping that holds @ip. */
+/* Retry after a miss, because the clock may be slightly behind the mmap record for @ip. */
 static const struct block *look_up(struct flow *flow, u64 ip)
 {
 	const struct block *block = flow__block_at(flow, ip);
@@ -51,7 +51,7 @@ const struct block *walk__block(struct flow *flow)
 
 static inline void track_returns(struct flow *flow, const struct block *block)
 {
-	if (flow->config->no_retcomp)
+	if (flow->context.config->no_retcomp)
 		return;
 	if (block->kind == INSN_RET && flow->depth)
 		flow->depth--;
@@ -74,8 +74,7 @@ static __always_inline void finish(struct flow *flow, struct step *step)
 	if (step->ends)
 		flow->state = FLOW_OFF;
 	report__step(flow, step);
-	if (unlikely(step->to == flow->context.switch_ip) && step->to &&
-	    flow->detail > DETAIL_EDGES)
+	if (unlikely(step->to == flow->switch_ip) && step->to && flow->detail > DETAIL_EDGES)
 		flow->locate(flow, LOCATE_SWITCH, 0);
 }
 
@@ -89,11 +88,11 @@ static __always_inline void run(struct flow *flow, const struct block *block, bo
 	finish(flow, &step);
 }
 
-/* The processor did not see this branch, so if it is a call, no return is compressed against it. */
+/* The kernel emulated this branch, so if it is a call, its return is not compressed. */
 static void run_emulated(struct flow *flow, const struct block *block, bool taken)
 {
 	run(flow, block, taken);
-	if (block__pushes(block) && !flow->config->no_retcomp)
+	if (block__pushes(block) && !flow->context.config->no_retcomp)
 		flow->depth--;
 }
 
@@ -135,8 +134,8 @@ const struct block *walk__to_branch(struct flow *flow)
 
 typedef bool block_test(struct flow *flow, const struct block *block, u64 value);
 
-/* The first block to pass @test on the way that needs no trace, or NULL. Reports nothing. */
-static const struct block *scout(struct flow *flow, block_test *test, u64 value)
+/* The first block that passes @test and is reachable without trace, or NULL. Reports nothing. */
+static const struct block *look_ahead(struct flow *flow, block_test *test, u64 value)
 {
 	const struct block *block = flow->block ?: look_up(flow, flow->ip);
 	struct loop_guard guard = {};
@@ -150,7 +149,7 @@ static const struct block *scout(struct flow *flow, block_test *test, u64 value)
 	return block;
 }
 
-/* Run up to the start of @goal, which scout() found. */
+/* Run up to the start of @goal, which look_ahead() found. */
 static bool run_to(struct flow *flow, const struct block *goal)
 {
 	struct loop_guard guard = {};
@@ -160,7 +159,7 @@ static bool run_to(struct flow *flow, const struct block *goal)
 
 		if (!block)
 			return false;
-		/* Only if the view changed on the way. */
+		/* This happens only if the view changed during the walk. */
 		if (insn_needs_trace(block->kind) || is_looping(&guard, block->ip)) {
 			fail(flow, FLOW_MISMATCH);
 			return false;
@@ -183,7 +182,7 @@ static bool leads_to(struct flow *flow, const struct block *block, u64 ip)
 
 bool walk__can_reach(struct flow *flow, u64 ip)
 {
-	return flow->tnt == TNT_EMPTY && (flow->ip == ip || scout(flow, leads_to, ip));
+	return flow->tnt == TNT_EMPTY && (flow->ip == ip || look_ahead(flow, leads_to, ip));
 }
 
 bool walk__to(struct flow *flow, u64 ip)
@@ -193,7 +192,7 @@ bool walk__to(struct flow *flow, u64 ip)
 
 	if (flow->ip == ip && flow->tnt == TNT_EMPTY)
 		return true;
-	goal = flow->tnt == TNT_EMPTY ? scout(flow, leads_to, ip) : NULL;
+	goal = flow->tnt == TNT_EMPTY ? look_ahead(flow, leads_to, ip) : NULL;
 	if (!goal) {
 		if (walk__block(flow))
 			fail(flow, FLOW_MISMATCH);
@@ -224,14 +223,15 @@ static bool ends_with(struct flow *flow __maybe_unused, const struct block *bloc
 /* If an instruction of @kind comes before any that needs trace, run through it. */
 void walk__past(struct flow *flow, enum insn_kind kind)
 {
-	const struct block *goal = flow->tnt == TNT_EMPTY ? scout(flow, ends_with, kind) : NULL;
+	const struct block *goal = flow->tnt == TNT_EMPTY ? look_ahead(flow, ends_with, kind) :
+							    NULL;
 
 	if (goal && run_to(flow, goal))
 		run(flow, goal, false);
 }
 
 /* Bits that are left over belong after a branch whose TIP was deferred. */
-void walk__spend_tnt(struct flow *flow)
+void walk__consume_tnt(struct flow *flow)
 {
 	const struct block *block;
 
@@ -243,7 +243,7 @@ void walk__spend_tnt(struct flow *flow)
 			return;
 		if (block->kind == INSN_JCC) {
 			run(flow, block, tnt__take(&flow->tnt, 1) & 1);
-		} else if (block->kind != INSN_RET || flow->config->no_retcomp) {
+		} else if (block->kind != INSN_RET || flow->context.config->no_retcomp) {
 			return;
 		} else if ((tnt__take(&flow->tnt, 1) & 1) && flow->depth) {
 			u64 to = flow->stack[flow->depth - 1];
@@ -269,7 +269,7 @@ void walk__to_tip(struct flow *flow, u64 to)
 	}
 	step = step__through(block, true, to, NULL);
 	walk__arrive(flow, &step);
-	walk__spend_tnt(flow);
+	walk__consume_tnt(flow);
 }
 
 static bool can_leave(struct flow *flow, const struct block *block, u64 to)
@@ -277,14 +277,14 @@ static bool can_leave(struct flow *flow, const struct block *block, u64 to)
 	return block__can_leave(block, to, flow__view(flow, block->ip), flow->packets.errata);
 }
 
-/* Run up to and through the instruction that turned tracing off, for @to unless that is 0. */
+/* Run through the instruction that turned tracing off. @to is its target, or 0 if unknown. */
 void walk__out(struct flow *flow, u64 to)
 {
-	const struct block *goal = flow->tnt == TNT_EMPTY ? scout(flow, can_leave, to) : NULL;
+	const struct block *goal = flow->tnt == TNT_EMPTY ? look_ahead(flow, can_leave, to) : NULL;
 	struct step step;
 
 	if (!goal) {
-		/* Go as far as the code allows, which names the fault. */
+		/* Walk as far as possible first, so that the right error is reported. */
 		if (walk__to_branch(flow))
 			fail(flow, FLOW_MISMATCH);
 	} else if (run_to(flow, goal)) {

@@ -6,17 +6,17 @@
 #include "image/debuginfo.h"
 #include "image/io.h"
 #include "image/lines.h"
-#include "image/timeline.h"
+#include "util/sorted_vec.h"
 
-/* Deeper entries are not looked at: the file may be anything. */
+/* Ignore DIEs nested deeper than this, because the file is untrusted. */
 #define MAX_NESTING 200
 
-/* A stretch of an inlined copy. */
+/* One address range of an inlined instance. */
 struct scope {
 	u64 start;
 	u64 end;
 	const struct inlined *inlined;
-	const struct scope *around; /* the nearest that had not ended at @start */
+	const struct scope *around; /* the nearest enclosing scope that is still open at @start */
 	u32 nesting;
 };
 
@@ -72,7 +72,7 @@ static int compare_strings(const void *a, const void *b)
 	return strcmp(a, b);
 }
 
-/* NULL for NULL, and without memory. */
+/* Returns NULL if @text is NULL, and on ENOMEM. */
 static const char *intern(struct debuginfo *info, const char *text)
 {
 	char **found = text ? tfind(text, &info->strings, compare_strings) : NULL;
@@ -178,10 +178,10 @@ static int compare_scopes(const void *left, const void *right)
 {
 	const struct scope *a = left, *b = right;
 
-	return timeline__compare(a, b) ?: (int)a->nesting - (int)b->nesting;
+	return sorted_vec__compare(a, b) ?: (int)a->nesting - (int)b->nesting;
 }
 
-/* @scope, which starts at or before @address, or the nearest around it that reaches past it. */
+/* @scope, which starts at or before @address, or its nearest enclosing scope that ends after it. */
 static const struct scope *reaching(const struct scope *scope, u64 address)
 {
 	while (scope && scope->end <= address)
@@ -220,12 +220,12 @@ const struct inlined *debuginfo__inlined(struct debuginfo *info, u64 address)
 
 	if (!unit || !unit->scopes.len)
 		return NULL;
-	scope = &unit->scopes.items[timeline_index(&unit->scopes, address)];
+	scope = &unit->scopes.items[sorted_vec_index(&unit->scopes, address)];
 	scope = scope->start <= address ? reaching(scope, address) : NULL;
 	return scope ? scope->inlined : NULL;
 }
 
-struct visit {
+struct dwarf_visit {
 	struct debuginfo *info;
 	struct source_visitor *visitor;
 	Dwarf_Die unit;
@@ -234,7 +234,7 @@ struct visit {
 
 static int visit_function(Dwarf_Die *die, void *context)
 {
-	struct visit *visit = context;
+	struct dwarf_visit *visit = context;
 	struct source_line declared;
 	Dwarf_Addr base, entry, end;
 	int line;
@@ -252,15 +252,15 @@ static int visit_function(Dwarf_Die *die, void *context)
 	return visit->err ? DWARF_CB_ABORT : DWARF_CB_OK;
 }
 
-/* Whether the unit's code at @address is what the linker kept, and not one more copy of it. */
-static bool is_linked(struct visit *visit, u64 address)
+/* Whether the linker kept this unit's code at @address, and did not discard it as a duplicate. */
+static bool is_linked(struct dwarf_visit *visit, u64 address)
 {
 	Dwarf_Die *owner = lines__unit(visit->info->lines, address);
 
 	return owner && dwarf_dieoffset(owner) == dwarf_dieoffset(&visit->unit);
 }
 
-static void visit_rows(struct visit *visit)
+static void visit_rows(struct dwarf_visit *visit)
 {
 	Dwarf_Lines *rows;
 	size_t count;
@@ -278,7 +278,10 @@ static void visit_rows(struct visit *visit)
 		    dwarf_lineno(row, &line) || dwarf_linebeginstatement(row, &statement) ||
 		    dwarf_lineaddr(dwarf_onesrcline(rows, i + 1), &end) || !is_linked(visit, start))
 			continue;
-		/* An optimised statement may have no code but that of the next, where it begins. */
+		/*
+		 * Keep an empty row only if it is a statement, whose code was merged into the next
+		 * row.
+		 */
 		if (end == start && !statement)
 			continue;
 		where = line_in(visit->info, &visit->unit, dwarf_linesrc(row, NULL, NULL), line);
@@ -289,7 +292,7 @@ static void visit_rows(struct visit *visit)
 
 int debuginfo__visit(struct debuginfo *info, struct source_visitor *visitor)
 {
-	struct visit visit = { .info = info, .visitor = visitor };
+	struct dwarf_visit visit = { .info = info, .visitor = visitor };
 	Dwarf_CU *cursor = NULL;
 
 	while (!visit.err && !dwarf_get_units(lines__dwarf(info->lines), cursor, &cursor, NULL,

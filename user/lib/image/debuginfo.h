@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * All that an object's DWARF says about its source. One thread at a time. Equal strings that come
- * from one struct debuginfo are one string, and last as long as it does.
+ * Source information from an object's DWARF. Not thread-safe. Strings are interned: equal strings
+ * from one struct debuginfo have the same address, and live as long as it does.
  */
 #ifndef RTIT_IMAGE_DEBUGINFO_H
 #define RTIT_IMAGE_DEBUGINFO_H
@@ -32,7 +32,7 @@ void debuginfo__line(struct debuginfo *info, u64 address, struct source_line *li
 /* The innermost copy that holds @address, or NULL. */
 const struct inlined *debuginfo__inlined(struct debuginfo *info, u64 address);
 
-/* Visit every function that has code, and every stretch of code that has a line. */
+/* Visit every function that has code, and every range of code that has a line. */
 int debuginfo__visit(struct debuginfo *info, struct source_visitor *visitor);
 
 #endif

@@ -4,7 +4,7 @@
 #include <string.h>
 #include "image/elffile.h"
 
-/* More than any linker or /proc/kcore makes; it keeps a search through them short. */
+/* More than any linker or /proc/kcore produces. The limit keeps linear searches short. */
 #define MAX_SEGMENTS 4096
 
 int build_id__compare(const struct build_id *a, const struct build_id *b)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What is needed of an ELF file. Descriptors stay the caller's. */
+/* ELF file helpers. The caller keeps ownership of the file descriptors. */
 #ifndef RTIT_IMAGE_ELFFILE_H
 #define RTIT_IMAGE_ELFFILE_H
 
@@ -31,7 +31,7 @@ u32 elffile__section_type(int fd, const char *name);
 
 /* Add the functions of .symtab and .dynsym. @debug_fd is the separate debug file, or negative. */
 int elffile__add_functions(int fd, int debug_fd, struct symtab *symtab);
-/* Add NAME@plt for each stub. Those that lead to the file's own functions need them added. */
+/* Add NAME@plt for each stub. Add the file's own functions first, for stubs that lead to them. */
 int elffile__add_plt(int fd, struct symtab *symtab);
 
 #endif

@@ -16,7 +16,7 @@ struct file {
 	struct mapper mapper; /* the latest */
 	bool listed; /* in files->by_id */
 	bool lingering;
-	bool raw; /* ELF headers, if it has any, mean nothing */
+	bool raw; /* ignore any ELF headers */
 	u64 raw_bias;
 
 	/* The rest is under the object's lock. */
@@ -76,7 +76,7 @@ static bool ready(struct file *file)
 	return !file->object.problem;
 }
 
-/* Call this after reading: it tells whether what was read belongs to the file that was opened. */
+/* Call after reading, to check that the file has not changed since it was opened. */
 static bool unchanged(struct file *file)
 {
 	struct build_id id;
@@ -212,8 +212,8 @@ static void set_lingering(struct file *file, bool lingering)
 }
 
 /*
- * A report may come long after the file has been deleted. Holding it open puts off the cost of
- * its symbols until then, but descriptors are few.
+ * A report may be made long after the file was deleted. Keeping it open defers the cost of loading
+ * its symbols until then, but only for a limited number of files, to save descriptors.
  */
 static void file_rest(struct object *object)
 {
@@ -278,7 +278,7 @@ static struct file *new_file(struct files *files, const struct file_id *id)
 	return file;
 }
 
-/* Whether @fd, which has the ID of @file, must be an object of its own. Inodes are reused. */
+/* Whether @fd needs a new object although it has the ID of @file. Inode numbers are reused. */
 static bool supersedes(const struct file *file, int fd)
 {
 	struct stat status;

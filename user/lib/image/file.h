@@ -10,11 +10,11 @@
 struct files {
 	struct objects *objects;
 	struct finder finder;
-	void *by_id; /* a tsearch() tree of the file that each ID now stands for */
+	void *by_id; /* a tsearch() tree of the current file for each ID */
 	size_t nr_lingering; /* files that nothing maps, kept open for their symbols */
 };
 
-/* The object for a mapping, whose offsets are those of the file. NULL without memory. */
+/* The object for a mapping, whose offsets are those of the file. NULL on ENOMEM. */
 struct object *files__get(struct files *files, const struct file_id *id,
 			  const struct mapper *mapper);
 

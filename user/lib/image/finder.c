@@ -10,13 +10,13 @@
 #define DEBUG_DIR "/usr/lib/debug"
 #define DELETED	  " (deleted)"
 
-struct search {
+struct file_search {
 	const struct finder *finder;
 	const struct file_id *id;
-	char path[PATH_MAX]; /* without the mark of a deleted file */
+	char path[PATH_MAX]; /* without the " (deleted)" suffix */
 	bool deleted;
 	int fd; /* the right file, once found */
-	int cause; /* why the file at its own path would not do */
+	int cause; /* why the file at the original path was rejected */
 	struct build_id other; /* that file's, if the cause is ESTALE */
 };
 
@@ -48,11 +48,11 @@ int file_id__compare(const void *a, const void *b)
 	return order ?: strcmp(left->path, right->path);
 }
 
-static void begin(struct search *search, const struct finder *finder, const struct file_id *id)
+static void begin(struct file_search *search, const struct finder *finder, const struct file_id *id)
 {
 	size_t length = strlen(id->path);
 
-	*search = (struct search){ .finder = finder, .id = id, .fd = -1, .cause = -ENOENT };
+	*search = (struct file_search){ .finder = finder, .id = id, .fd = -1, .cause = -ENOENT };
 	search->deleted = length > strlen(DELETED) &&
 			  !strcmp(id->path + length - strlen(DELETED), DELETED);
 	if (search->deleted)
@@ -60,13 +60,13 @@ static void begin(struct search *search, const struct finder *finder, const stru
 	snprintf(search->path, sizeof(search->path), "%.*s", (int)length, id->path);
 }
 
-/* Whether a wrong file would be noticed. Inode numbers mean nothing away from their machine. */
-static bool can_verify(const struct search *search)
+/* Whether a wrong file can be detected. Inode numbers are valid only on the traced machine. */
+static bool can_verify(const struct file_search *search)
 {
 	return search->id->build_id.size || (search->finder->live && search->id->inode);
 }
 
-static int verify(const struct search *search, int fd, struct build_id *found)
+static int verify(const struct file_search *search, int fd, struct build_id *found)
 {
 	const struct file_id *id = search->id;
 	struct stat status;
@@ -79,14 +79,16 @@ static int verify(const struct search *search, int fd, struct build_id *found)
 	elffile__build_id(fd, found);
 	if (id->build_id.size)
 		return build_id__compare(found, &id->build_id) ? -ESTALE : 0;
-	/* Not the device: on overlayfs and btrfs, stat() gives another than the mapping has. */
+	/*
+	 * Ignore the device: on overlayfs and btrfs, stat() and the mapping report different ones.
+	 */
 	if (can_verify(search) && (fstat(fd, &status) || status.st_ino != id->inode))
 		return -ESTALE;
 	return 0;
 }
 
 /* Take @fd if it is the right file. If not, and it was at the file's @own_path, note why. */
-static bool offer(struct search *search, int fd, bool own_path)
+static bool offer(struct file_search *search, int fd, bool own_path)
 {
 	struct build_id found = {};
 	int err = verify(search, fd, &found);
@@ -103,7 +105,7 @@ static bool offer(struct search *search, int fd, bool own_path)
 	return false;
 }
 
-static bool try_process(struct search *search, const struct mapper *mapper)
+static bool try_process(struct file_search *search, const struct mapper *mapper)
 {
 	const char *path = search->path;
 
@@ -123,7 +125,7 @@ static bool try_process(struct search *search, const struct mapper *mapper)
 		 offer(search, io__open("/proc/%d/root%s", mapper->parent, path), false)));
 }
 
-static bool try_path(struct search *search)
+static bool try_path(struct file_search *search)
 {
 	const char *symfs = search->finder->symfs, *path = search->path;
 
@@ -133,7 +135,7 @@ static bool try_path(struct search *search)
 	       (*symfs && can_verify(search) && offer(search, io__open("%s", path), false));
 }
 
-static bool try_vdso(struct search *search)
+static bool try_vdso(struct file_search *search)
 {
 	unsigned int bits = search->id->vdso_bits;
 	const struct vdso_image *kept = &search->finder->vdso[bits == 64];
@@ -176,7 +178,7 @@ int finder__open_cached(const struct finder *finder, const struct build_id *id, 
 	return fd;
 }
 
-static bool try_build_id(struct search *search)
+static bool try_build_id(struct file_search *search)
 {
 	const struct finder *finder = search->finder;
 	const struct build_id *id = &search->id->build_id;
@@ -190,7 +192,7 @@ static bool try_build_id(struct search *search)
 
 int finder__pin(const struct finder *finder, const struct file_id *id, const struct mapper *mapper)
 {
-	struct search search;
+	struct file_search search;
 
 	begin(&search, finder, id);
 	if ((finder->pins && offer(&search, pins__open(finder->pins, id), false)) ||
@@ -199,7 +201,7 @@ int finder__pin(const struct finder *finder, const struct file_id *id, const str
 	return search.cause;
 }
 
-static int explain(const struct search *search, struct rtit_error *error)
+static int explain(const struct file_search *search, struct rtit_error *error)
 {
 	static const char remedy[] = "name a directory that holds the traced file with --symfs";
 	char wanted[BUILD_ID_TEXT], found[BUILD_ID_TEXT];
@@ -210,7 +212,7 @@ static int explain(const struct search *search, struct rtit_error *error)
 	if (id->vdso_bits)
 		return error__set(
 			error, ENOENT,
-			"the trace does not hold its %u-bit vDSO (build ID %s), and this machine has no such one; record with rtit, or bring ~/.debug from the traced machine",
+			"the trace does not hold its %u-bit vDSO (build ID %s), and this machine has no matching one; record with rtit, or bring ~/.debug from the traced machine",
 			id->vdso_bits, wanted);
 	if (search->path[0] == '[')
 		return error__set(error, ENOENT, "the kernel made this code, and no file holds it");
@@ -230,7 +232,7 @@ static int explain(const struct search *search, struct rtit_error *error)
 int finder__open(const struct finder *finder, const struct file_id *id, const struct mapper *mapper,
 		 struct rtit_error *error)
 {
-	struct search search;
+	struct file_search search;
 
 	begin(&search, finder, id);
 	if ((id->vdso_bits ? try_vdso(&search) :

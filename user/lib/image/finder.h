@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Where the file behind a mapping is to be found, and its debug file. */
+/* Finds the file behind a mapping, and its debug file. */
 #ifndef RTIT_IMAGE_FINDER_H
 #define RTIT_IMAGE_FINDER_H
 
@@ -12,7 +12,7 @@ struct finder {
 	struct vdso_image vdso[2]; /* kept with the trace: [0] has 32 bits, [1] has 64 */
 };
 
-/* What a trace says of a file. */
+/* How a trace identifies a file. */
 struct file_id {
 	const char *path;
 	struct build_id build_id;
@@ -21,12 +21,15 @@ struct file_id {
 	unsigned int vdso_bits; /* 0 unless it is the vDSO */
 };
 
-/* That of a mapping whose file has @build_id, which may be empty. */
+/* The ID of a mapping's file, given its @build_id, which may be empty. */
 struct file_id file_id__of(const struct sideband *mmap, const struct build_id *build_id);
 /* For tsearch(). */
 int file_id__compare(const void *a, const void *b);
 
-/* Who mapped it, and where. Its parent may still be in the same container when it has gone. */
+/*
+ * The process that mapped a file, and where. After it exits, its parent may still be in the same
+ * container.
+ */
 struct mapper {
 	s32 pid;
 	s32 parent;

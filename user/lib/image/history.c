@@ -15,7 +15,7 @@ static bool replaces_code(const struct ranges *set, const struct range *range)
 	return false;
 }
 
-/* Make a version from the one before it. If that fails, it is a copy of that one. */
+/* Derive a version from its predecessor. On failure, it is a copy of the predecessor. */
 static int derive(struct history *history, struct version *version, bool new_id)
 {
 	static const struct version nothing = { .borrowed = true };
@@ -43,7 +43,7 @@ static int derive(struct history *history, struct version *version, bool new_id)
 	return err;
 }
 
-/* A decoder may have seen the versions after a late one, so those lose their ids. */
+/* A decoder may already have used the versions after a late change, so they get new IDs. */
 static int derive_from(struct history *history, struct version *first)
 {
 	struct version *end = history->versions.items + history->versions.len;
@@ -60,7 +60,7 @@ int history__reset(struct history *history, u64 time, const struct version *orig
 	/* @origin may be in this very history, which is about to move. */
 	struct ranges *ranges = origin ? origin->ranges : NULL;
 	u32 id = origin && borrow ? origin->id : 0;
-	struct version *version = timeline_insert(&history->versions, time);
+	struct version *version = sorted_vec_insert(&history->versions, time);
 
 	if (!version)
 		return -ENOMEM;
@@ -81,7 +81,7 @@ int history__change(struct history *history, u64 time, enum change change,
 	if (change == CHANGE_MAP && old && now->time <= time && old->end >= range->end &&
 	    same_code(old, range))
 		return 0;
-	version = timeline_insert(&history->versions, time);
+	version = sorted_vec_insert(&history->versions, time);
 	if (!version)
 		return -ENOMEM;
 	version->change = change;
@@ -98,8 +98,8 @@ void history__forget(struct history *history, u64 time)
 {
 	size_t count = history->versions.len;
 
-	timeline_forget(&history->versions, time, release_version);
-	/* What the first version was made from is gone. */
+	sorted_vec_forget(&history->versions, time, release_version);
+	/* The first version's predecessor is gone, so it can no longer be derived. */
 	if (history->versions.len < count)
 		history->versions.items[0].change = CHANGE_RESET;
 }
@@ -115,7 +115,7 @@ const struct version *history__at(const struct history *history, u64 time)
 {
 	if (!history->versions.len)
 		return NULL;
-	return &history->versions.items[timeline_index(&history->versions, time)];
+	return &history->versions.items[sorted_vec_index(&history->versions, time)];
 }
 
 const struct version *history__last(const struct history *history)
@@ -125,7 +125,7 @@ const struct version *history__last(const struct history *history)
 
 typedef bool version_test(const struct version *version, u64 argument);
 
-/* The first of [@low, @high) that passes a test which all after it pass too; else @high. */
+/* Binary search: the first of [@low, @high) that passes the monotonic @test, or else @high. */
 static const struct version *first_that(const struct version *low, const struct version *high,
 					version_test *test, u64 argument)
 {
@@ -168,7 +168,7 @@ const struct version *history__next_with(const struct history *history,
 {
 	const struct version *end = history->versions.items + history->versions.len;
 
-	/* Within one life, an address that is mapped stays mapped. */
+	/* Between two resets, a mapped address stays mapped. */
 	if (holds(version, ip))
 		version = first_that(version, end, is_after_life, version->life);
 	while (version < end) {

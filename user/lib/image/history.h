@@ -4,7 +4,7 @@
 #define RTIT_IMAGE_HISTORY_H
 
 #include "image/ranges.h"
-#include "image/timeline.h"
+#include "util/sorted_vec.h"
 
 enum change {
 	CHANGE_RESET, /* start again from a given set */
@@ -16,12 +16,12 @@ enum change {
 struct version {
 	u64 time;
 	struct ranges *ranges;
-	u64 since; /* when the run of versions with this id began */
+	u64 since; /* when this id was first used in this history, without interruption */
 	u32 id;
 	u32 run; /* counts changes of id */
 	u32 life; /* counts resets */
-	bool borrowed; /* the id is that of the parent, who alone may add code under it */
-	/* How it came from the one before, so that it can be made again after a late change. */
+	bool borrowed; /* the id is the parent's, and only the parent may add code under it */
+	/* The change from the previous version, kept to derive it again after a late change. */
 	enum change change;
 	struct range range;
 };
@@ -31,14 +31,16 @@ struct history {
 	u32 *last_id; /* shared by the whole machine */
 };
 
-/* Start again from the ranges of @origin, or from none. With @borrow, keep its id for a while. */
+/*
+ * Restart from the ranges of @origin, or empty. With @borrow, share its id until the next change.
+ */
 int history__reset(struct history *history, u64 time, const struct version *origin, bool borrow);
 int history__change(struct history *history, u64 time, enum change change,
 		    const struct range *range);
 void history__forget(struct history *history, u64 time);
 void history__free(struct history *history);
 
-/* The first version also stands for the times before it. NULL if there is none. */
+/* The version at @time. The first also covers earlier times. NULL if there is none. */
 const struct version *history__at(const struct history *history, u64 time);
 const struct version *history__last(const struct history *history);
 /* When the id of @version next changes. */

@@ -7,7 +7,7 @@
 #include "image/finder.h"
 #include "image/kallsyms.h"
 #include "image/kind.h"
-#include "image/timeline.h"
+#include "util/sorted_vec.h"
 
 int host__build_id(const char *path, struct build_id *id)
 {
@@ -81,27 +81,35 @@ static int read_kernel(struct symtab *symtab, struct rtit_error *error)
 static int pick_address(const struct symtab *symtab, const char *where, const char *name,
 			unsigned int nth, u64 *address, struct rtit_error *error)
 {
+	enum name_match best = NAME_CLONE;
 	VEC(u64) starts = {};
 	size_t count = 0;
 
 	vec_for_each(entry, &symtab->entries) {
-		if (!entry->symbol.name || !symbol_name_matches(entry->symbol.name, name))
+		enum name_match match = entry->symbol.name ?
+						symbol_name__match(entry->symbol.name, name) :
+						NAME_DIFFERS;
+
+		if (match < best)
 			continue;
 		/* Once demangled, the cold part of a function has the function's name. */
 		if (strstr(entry->symbol.name, ".cold") && !strstr(name, ".cold"))
 			continue;
-		if (!vec_push(&starts)) {
+		/* Clones count only if the function itself is absent. */
+		if (match > best)
+			starts.len = 0;
+		best = match;
+		if (vec_add(&starts, entry->symbol.start)) {
 			vec_free(&starts);
 			return error__no_memory(error);
 		}
-		starts.items[starts.len - 1] = entry->symbol.start;
 	}
 	if (!starts.len)
 		return error__set(
 			error, ENOENT,
 			"%s has no function %s; check the name, or install its debug file", where,
 			name);
-	qsort(starts.items, starts.len, sizeof(u64), timeline__compare);
+	qsort(starts.items, starts.len, sizeof(u64), sorted_vec__compare);
 	vec_for_each(start, &starts)
 		if ((start == starts.items || *start != start[-1]) && ++count == MAX(nth, 1))
 			*address = *start;
@@ -151,7 +159,7 @@ s64 host__monotonic_offset(const struct tsc_conversion *tsc)
 	u64 narrowest = UINT64_MAX;
 	s64 offset = 0;
 
-	/* An interrupt between the readings spoils one try, but hardly all of them. */
+	/* An interrupt between the readings may spoil one try, but is unlikely to spoil all. */
 	for (int try = 0; tsc->mult && try < 4; try++) {
 		u64 before = __rdtsc(), width;
 		struct timespec now;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a recorder asks about the files and the kernel of the machine that it runs on. */
+/* Queries about the files and the kernel of the machine that the recorder runs on. */
 #ifndef RTIT_IMAGE_HOST_H
 #define RTIT_IMAGE_HOST_H
 

@@ -19,7 +19,7 @@ struct page {
 
 int io__open_at(int dir, const char *path, int flags)
 {
-	/* Merely opening a device can act on it; O_PATH does not reach the driver. */
+	/* Opening a device can have side effects. O_PATH does not call the driver. */
 	int handle = openat(dir, path, O_PATH | O_CLOEXEC | flags), fd = -IO_NOT_REGULAR;
 	struct stat status;
 	char link[32];

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Reading files that a trace names. They may be anything and may change at any time, so only
- * regular files are opened, and none is ever mapped.
+ * Reads files that a trace names. They are untrusted and may change at any time, so only regular
+ * files are opened, and they are never mapped.
  */
 #ifndef RTIT_IMAGE_IO_H
 #define RTIT_IMAGE_IO_H
@@ -19,12 +19,12 @@ int io__from_memory(const void *bytes, size_t size);
 
 /* Takes over @fd, which may be a negative errno. NULL and errno on failure. */
 FILE *io__stream(int fd);
-/* Close *@fd unless it is negative, and make it so. */
+/* Close *@fd unless it is negative, and set it to -1. */
 void io__close(int *fd);
 /* strerror() of -@err, which also knows IO_NOT_REGULAR. */
 const char *io__strerror(int err);
 
-/* A stretch of a file, and the address of its first byte. */
+/* A range of a file, and the address of its first byte. */
 struct extent {
 	u64 address;
 	u64 offset;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "image/jitcode.h"
-#include "image/timeline.h"
+#include "util/sorted_vec.h"
 
-struct function {
+struct jit_function {
 	struct symbol symbol;
 	bool asked;
 	char name[];
@@ -10,7 +10,7 @@ struct function {
 
 struct function_start {
 	u64 address;
-	struct function *function;
+	struct jit_function *function;
 };
 
 struct line_start {
@@ -29,17 +29,17 @@ struct jitcode {
 	VEC(struct line_start) lines;
 };
 
-static struct function *find_function(const struct jitcode *jit, u64 address)
+static struct jit_function *find_function(const struct jitcode *jit, u64 address)
 {
-	size_t rank = timeline_rank(&jit->functions, address);
-	struct function *function = rank ? jit->functions.items[rank - 1].function : NULL;
+	size_t rank = sorted_vec_rank(&jit->functions, address);
+	struct jit_function *function = rank ? jit->functions.items[rank - 1].function : NULL;
 
 	return function && address < function->symbol.end ? function : NULL;
 }
 
 static const struct symbol *function_at(const struct jitcode *jit, u64 address)
 {
-	struct function *function = find_function(jit, address);
+	struct jit_function *function = find_function(jit, address);
 
 	if (!function)
 		return NULL;
@@ -68,7 +68,7 @@ static bool jitcode_line(struct object *object, u64 address, struct source_line 
 
 	pthread_mutex_lock(&object->lock);
 	symbol = function_at(jit, address);
-	rank = timeline_rank(&jit->lines, address);
+	rank = sorted_vec_rank(&jit->lines, address);
 	found = symbol && rank && jit->lines.items[rank - 1].address >= symbol->start;
 	if (found)
 		*line = jit->lines.items[rank - 1].line;
@@ -76,7 +76,7 @@ static bool jitcode_line(struct object *object, u64 address, struct source_line 
 	return found;
 }
 
-/* Lines in a row share a file's name, which stays as long as any of them does. */
+/* Consecutive lines share one file name string, which is freed with the last of them. */
 static void drop_orphan_lines(struct jitcode *jit)
 {
 	const char *unclaimed = NULL;
@@ -146,12 +146,13 @@ int jitcode__add_function(struct object *object, const char *name, u64 size, u64
 {
 	struct jitcode *jit = (struct jitcode *)object;
 	size_t name_size = strlen(name) + 1;
-	struct function *function = malloc(sizeof(*function) + name_size);
+	struct jit_function *function = malloc(sizeof(*function) + name_size);
 	struct function_start *start;
 
 	if (!function)
 		return -ENOMEM;
 	memcpy(function->name, name, name_size);
+	function->asked = false;
 	pthread_mutex_lock(&object->lock);
 	*address = jit->size;
 	function->symbol = (struct symbol){ jit->size, jit->size + size, function->name };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The names and lines of a jitdump file, as an object. A JIT reuses addresses, so the object's
- * own are not the process's: each function follows the one that was loaded before it.
+ * The names and lines of a jitdump file, as an object. A JIT reuses addresses, so the object has
+ * its own address space, in which the functions are laid out in load order.
  */
 #ifndef RTIT_IMAGE_JITCODE_H
 #define RTIT_IMAGE_JITCODE_H

@@ -12,7 +12,7 @@
 #define JITDUMP_MAGIC	       0x4a695444
 #define JITDUMP_ARCH_TIMESTAMP BIT(0)
 #define JITDUMP_MAX_RECORD     (256 << 20)
-/* A header's time is believed only if the first record follows within this. */
+/* Trust the header's timestamp only if the first record follows within this time. */
 #define MAX_HEADER_AGE_NS (60 * UINT64_C(1000000000))
 
 enum {
@@ -31,7 +31,7 @@ struct record_header {
 	u64 timestamp;
 };
 
-/* Then the name and the code. */
+/* Followed by the name and the code. */
 struct code_load {
 	u32 pid, tid;
 	u64 vma, address, size, index;
@@ -42,19 +42,19 @@ struct code_move {
 	u64 vma, old_address, new_address, size, index;
 };
 
-/* Then that many entries. It comes before the load that it describes. */
+/* Followed by @count entries. It precedes the load that it describes. */
 struct debug_info {
 	u64 address, count;
 };
 
-/* Then the file's name. */
+/* Followed by the file name. */
 struct debug_entry {
 	u64 address;
 	u32 line, column;
 };
 
 /* The part of a record that is yet to be parsed. */
-struct cursor {
+struct jit_record {
 	const u8 *at;
 	size_t left;
 };
@@ -70,7 +70,7 @@ struct jitdump {
 	size_t debug_info_size;
 };
 
-static bool take(struct cursor *cursor, void *to, size_t size)
+static bool take(struct jit_record *cursor, void *to, size_t size)
 {
 	if (cursor->left < size)
 		return false;
@@ -80,7 +80,7 @@ static bool take(struct cursor *cursor, void *to, size_t size)
 	return true;
 }
 
-static const char *take_string(struct cursor *cursor)
+static const char *take_string(struct jit_record *cursor)
 {
 	const u8 *start = cursor->at, *end = cursor->left ? memchr(start, 0, cursor->left) : NULL;
 
@@ -93,7 +93,7 @@ static const char *take_string(struct cursor *cursor)
 
 static int add_lines(struct jitdump *dump, const struct range *range)
 {
-	struct cursor cursor = { dump->debug_info, dump->debug_info_size };
+	struct jit_record cursor = { dump->debug_info, dump->debug_info_size };
 	const char *file = "", *name;
 	struct debug_entry entry;
 	struct debug_info info;
@@ -113,7 +113,7 @@ static int add_lines(struct jitdump *dump, const struct range *range)
 	return err;
 }
 
-static int load_code(struct jit *jit, u64 time, struct cursor *cursor)
+static int load_code(struct jit *jit, u64 time, struct jit_record *cursor)
 {
 	struct range range = { .object = jit->dump->object };
 	struct code_load load;
@@ -138,7 +138,7 @@ static int load_code(struct jit *jit, u64 time, struct cursor *cursor)
 	return err ?: add_lines(jit->dump, &range);
 }
 
-static int move_code(struct jit *jit, u64 time, struct cursor *cursor)
+static int move_code(struct jit *jit, u64 time, struct jit_record *cursor)
 {
 	const struct range *old;
 	struct code_move move;
@@ -164,8 +164,8 @@ static u64 perf_time(struct jitdump *dump, const struct jit_clock *clock, u64 ti
 	if (tsc)
 		return clock->tsc.mult ? tsc_to_time(&clock->tsc, timestamp) : 0;
 	/*
-	 * With no better way to relate the clocks, the file began when it was announced. Some JITs
-	 * put another clock's time in the header.
+	 * If the clock offset is unknown, assume that the file began when it was announced. Some
+	 * JITs put another clock's time in the header.
 	 */
 	if (dump->position == dump->header.size && dump->announced)
 		dump->guessed_offset =
@@ -180,7 +180,7 @@ static int read_record(struct jit *jit, const struct jit_clock *clock, u64 file_
 {
 	struct jitdump *dump = jit->dump;
 	struct record_header header;
-	struct cursor cursor;
+	struct jit_record cursor;
 	u8 *body;
 	u64 time;
 	int err = 0;
@@ -194,8 +194,8 @@ static int read_record(struct jit *jit, const struct jit_clock *clock, u64 file_
 	body = malloc(header.size);
 	if (!body)
 		return -ENOMEM;
-	cursor = (struct cursor){ body, header.size - sizeof(header) };
-	/* The order in the file is the true one, whatever the threads' timestamps say. */
+	cursor = (struct jit_record){ body, header.size - sizeof(header) };
+	/* File order takes precedence over the timestamps, which come from different threads. */
 	time = perf_time(dump, clock, header.timestamp);
 	time = MAX(time, history__last(&jit->history)->time);
 

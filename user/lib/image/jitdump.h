@@ -23,14 +23,14 @@ struct jit {
 /* Whether mapping @path is how a JIT announces its file. */
 bool jit__is_announcement(const char *path);
 
-/* Start at @time with the code that @origin, unless NULL, had then. NULL without memory. */
+/* Start at @time with the code that @origin, unless NULL, had then. NULL on ENOMEM. */
 struct jit *jit__new(u32 *last_id, u64 time, const struct jit *origin);
 void jit__free(struct jit *jit);
 
 /* Take further code from the file that @event announces. */
 int jit__open(struct jit *jit, struct objects *objects, const struct finder *finder,
 	      const struct sideband *event, s32 parent);
-/* Read what is new in the file. Unless it may be @growing, that is all there will be. */
+/* Read the new records in the file. Unless it may be @growing, this is the last read. */
 int jit__read(struct jit *jit, const struct jit_clock *clock, bool growing);
 /* The file's object, or NULL. */
 struct object *jit__object(const struct jit *jit);

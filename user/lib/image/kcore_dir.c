@@ -6,12 +6,12 @@
 #include "image/elffile.h"
 #include "image/host.h"
 #include "image/kallsyms.h"
-#include "image/timeline.h"
+#include "util/sorted_vec.h"
 
 #define PAGE 4096
-/* kallsyms gives no sizes: this much is kept after the last function of a stretch. */
+/* kallsyms gives no sizes: this much is kept after the last function of a range. */
 #define TAIL (64 << 10)
-/* Functions closer than this are one stretch, which takes in the thunks that have no name. */
+/* Functions closer than this are merged into one range, which covers unnamed thunks too. */
 #define MAX_GAP (2 << 20)
 
 static int write_all(int fd, const void *bytes, size_t size)
@@ -58,7 +58,7 @@ static int finish(int fd, int err)
 	return fd >= 0 && close(fd) && !err ? -errno : err;
 }
 
-/* A kernel without modules has no /proc/modules, which an empty file says just as well. */
+/* A kernel without modules has no /proc/modules. Write an empty file in that case. */
 static int copy_listing(int dir, const char *name)
 {
 	int from = io__open("/proc/%s", name), to = create(dir, name), err = MIN(to, 0);
@@ -69,10 +69,10 @@ static int copy_listing(int dir, const char *name)
 	return finish(to, err);
 }
 
-/* Add [@start, @end), which lies above all before it, as far as one of @segments holds it. */
-static int cover(struct extents *stretches, const struct extents *segments, u64 start, u64 end)
+/* Add the part of [@start, @end) that lies in one of @segments. Calls come in address order. */
+static int cover(struct extents *ranges, const struct extents *segments, u64 start, u64 end)
 {
-	struct extent *last = stretches->len ? &stretches->items[stretches->len - 1] : NULL;
+	struct extent *last = ranges->len ? &ranges->items[ranges->len - 1] : NULL;
 
 	start -= start % PAGE;
 	end = roundup(end, PAGE);
@@ -81,7 +81,7 @@ static int cover(struct extents *stretches, const struct extents *segments, u64 
 			continue;
 		if (!last || last->address < segment->address ||
 		    start - last->address > last->size + MAX_GAP) {
-			last = vec_push(stretches);
+			last = vec_push(ranges);
 			if (!last)
 				return -ENOMEM;
 			last->address = start;
@@ -94,7 +94,7 @@ static int cover(struct extents *stretches, const struct extents *segments, u64 
 	return 0;
 }
 
-static int find_text(int dir, int kcore, struct extents *stretches)
+static int find_text(int dir, int kcore, struct extents *ranges)
 {
 	struct extents segments = {};
 	struct symtab symtab = {};
@@ -105,19 +105,19 @@ static int find_text(int dir, int kcore, struct extents *stretches)
 	u64 init_end = kallsyms__address(&symtab, "_einittext");
 
 	if (!err)
-		err = start < end ? cover(stretches, &segments, start, end) : -ENODATA;
+		err = start < end ? cover(ranges, &segments, start, end) : -ENODATA;
 	if (!err)
 		err = symtab__finish(&symtab);
 	/* What lies above the kernel's own text, freed or not, is modules and generated code. */
 	vec_for_each(span, &symtab.spans)
 		if (!err && span->start > MAX(end, init_end))
-			err = cover(stretches, &segments, span->start, span->start + TAIL);
+			err = cover(ranges, &segments, span->start, span->start + TAIL);
 	vec_free(&segments);
 	symtab__free(&symtab);
-	return err ?: stretches->len ? 0 : -ENODATA;
+	return err ?: ranges->len ? 0 : -ENODATA;
 }
 
-static int write_kcore(int dir, int kcore, const struct extents *stretches)
+static int write_kcore(int dir, int kcore, const struct extents *ranges)
 {
 	const Elf64_Ehdr header = {
 		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
@@ -128,32 +128,32 @@ static int write_kcore(int dir, int kcore, const struct extents *stretches)
 		.e_phoff = sizeof(Elf64_Ehdr),
 		.e_ehsize = sizeof(Elf64_Ehdr),
 		.e_phentsize = sizeof(Elf64_Phdr),
-		.e_phnum = stretches->len,
+		.e_phnum = ranges->len,
 	};
-	u64 first = roundup(sizeof(header) + stretches->len * sizeof(Elf64_Phdr), PAGE);
+	u64 first = roundup(sizeof(header) + ranges->len * sizeof(Elf64_Phdr), PAGE);
 	int fd = create(dir, "kcore"), err = fd < 0 ? fd : write_all(fd, &header, sizeof(header));
 	u64 offset = first;
 
-	vec_for_each(stretch, stretches) {
+	vec_for_each(range, ranges) {
 		const Elf64_Phdr segment = {
 			.p_type = PT_LOAD,
 			.p_flags = PF_R | PF_W | PF_X,
 			.p_offset = offset,
-			.p_vaddr = stretch->address,
-			.p_filesz = stretch->size,
-			.p_memsz = stretch->size,
+			.p_vaddr = range->address,
+			.p_filesz = range->size,
+			.p_memsz = range->size,
 			.p_align = PAGE,
 		};
 
 		if (!err)
 			err = write_all(fd, &segment, sizeof(segment));
-		offset += stretch->size;
+		offset += range->size;
 	}
 	if (!err && lseek(fd, (off_t)first, SEEK_SET) < 0)
 		err = -errno;
-	vec_for_each(stretch, stretches)
+	vec_for_each(range, ranges)
 		if (!err)
-			err = copy_bytes(kcore, stretch->offset, stretch->size, fd);
+			err = copy_bytes(kcore, range->offset, range->size, fd);
 	if (!err && (u64)lseek(fd, 0, SEEK_CUR) != offset)
 		err = -EIO;
 	return finish(fd, err);
@@ -162,7 +162,7 @@ static int write_kcore(int dir, int kcore, const struct extents *stretches)
 int host__save_kernel(const char *path, struct rtit_error *error)
 {
 	int kcore = io__open("/proc/kcore"), dir, err;
-	struct extents stretches = {};
+	struct extents ranges = {};
 
 	if (kcore < 0)
 		return error__set(
@@ -178,9 +178,9 @@ int host__save_kernel(const char *path, struct rtit_error *error)
 	if (!err)
 		err = copy_listing(dir, "modules");
 	if (!err)
-		err = find_text(dir, kcore, &stretches);
+		err = find_text(dir, kcore, &ranges);
 	if (!err)
-		err = write_kcore(dir, kcore, &stretches);
+		err = write_kcore(dir, kcore, &ranges);
 	if (err) {
 		error__format(error, "cannot save the kernel's code in %s: %s", path,
 			      err == -EPERM ? "its addresses are hidden; " KALLSYMS_REMEDY :
@@ -190,7 +190,7 @@ int host__save_kernel(const char *path, struct rtit_error *error)
 		unlinkat(dir, "kcore", 0);
 		rmdir(path);
 	}
-	vec_free(&stretches);
+	vec_free(&ranges);
 	close(dir);
 close_kcore:
 	close(kcore);

@@ -13,14 +13,14 @@ struct kernel {
 	const struct finder *finder;
 	struct history *history;
 	/*
-	 * What each poked byte was before its first poke. The copy may be from before or after any
-	 * poke, so it is not used for those bytes at all.
+	 * The value of each poked byte before its first poke. The saved kernel text may be from
+	 * before or after any poke, so it is never used for those bytes.
 	 */
 	struct ranges *originals;
 	char *dir; /* NULL if there is no copy */
 	bool running; /* the copy is /proc */
 
-	/* What the trace says the kernel was. */
+	/* The traced kernel, according to the sideband. */
 	bool announced;
 	struct build_id build_id;
 	char *anchor; /* a symbol, such as _text */
@@ -73,7 +73,7 @@ static void open_copy(struct kernel *kernel)
 		object__fail(object, "the kernel's code was not kept with the trace; %s", remedy);
 		return;
 	}
-	/* A live trace is of this very boot, and must not wait for the symbols to be read. */
+	/* A live trace is always from this boot, so do not delay it by reading the symbols. */
 	if (!kernel->finder->live)
 		load_symbols(kernel);
 	if (kernel->misplaced) {
@@ -128,7 +128,7 @@ static const struct symbol *kernel_symbol(struct object *object, u64 address, u6
 
 u64 kernel__address(struct kernel *kernel, const char *name)
 {
-	/* Any question loads the symbols. */
+	/* Any lookup loads the symbols. */
 	object__symbol(&kernel->object, 0, NULL);
 	return kallsyms__address(&kernel->symtab, name);
 }
@@ -264,7 +264,7 @@ static int apply_poke(struct kernel *kernel, const struct sideband *event)
 	return err;
 }
 
-/* Without a copy, the running kernel will do if it is the traced one; see open_copy(). */
+/* Without a saved copy, use the running kernel if it is the traced one; see open_copy(). */
 static int announce(struct kernel *kernel, const struct sideband *event, const struct build_id *id)
 {
 	const char *anchor = event->mmap.path + strlen(KERNEL_NAME);
@@ -286,7 +286,10 @@ static int announce(struct kernel *kernel, const struct sideband *event, const s
 	return 0;
 }
 
-/* With a copy, modules are part of the kernel's object, as in perf. Without, they have a name. */
+/*
+ * With a saved copy, modules are part of the kernel's object, as in perf. Without one, each module
+ * gets an object that has only a name.
+ */
 static int name_module(struct kernel *kernel, const struct sideband *event)
 {
 	static const struct object_ops ops;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The kernel's code over time: one copy of its text and its modules', from a kcore_dir or /proc,
- * with what the sideband says of pokes and of code made at run time.
+ * The kernel's code over time: one copy of the kernel and module text, from a kcore_dir or /proc,
+ * plus the text pokes and run-time generated code in the sideband.
  */
 #ifndef RTIT_IMAGE_KERNEL_H
 #define RTIT_IMAGE_KERNEL_H

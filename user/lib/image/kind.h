@@ -8,14 +8,14 @@
 #include "util/map.h"
 #include "util/vec.h"
 
-/* Any may be NULL. The first four are questions, and take the object's lock if they need it. */
+/* Any may be NULL. The first four are queries, and take the object's lock if they need it. */
 struct object_ops {
-	/* @code comes with the object and, as its address, the offset that was mapped. */
+	/* On entry, @code has the object, and its address is the mapped file offset. */
 	void (*code)(struct object *object, struct code *code);
 	const struct symbol *(*symbol)(struct object *object, u64 address, u64 *limit);
 	bool (*line)(struct object *object, u64 address, struct source_line *line);
 	int (*open)(struct object *object, const char *section);
-	/* A round of a live source has passed. */
+	/* Called after each round of a live source. */
 	int (*refresh)(struct object *object);
 	/* Nothing maps it now: keep only what a report needs. */
 	void (*rest)(struct object *object);
@@ -30,7 +30,7 @@ struct object {
 	pthread_mutex_t lock;
 	struct map demangled; /* by the symbol's address in memory; under @lock */
 	size_t users; /* ranges and others that point here */
-	bool seen; /* a question was answered with it, so it must last as long as the machine */
+	bool seen; /* a query has returned it, so it must live as long as the machine */
 };
 
 /* All the objects of a machine. */
@@ -39,15 +39,17 @@ struct objects {
 	VEC(struct object *) followed; /* those in use that have a refresh operation */
 };
 
-/* A zeroed structure of @size bytes, which @objects owns. NULL without memory. */
+/* A zeroed structure of @size bytes, which @objects owns. NULL on ENOMEM. */
 void *objects__add(struct objects *objects, size_t size, const struct object_ops *ops,
 		   const char *name);
 int objects__refresh(struct objects *objects);
-/* Of the objects without users, free those never seen and rest the others. */
+/*
+ * Free the objects without users that were never seen, and call rest() on the others without users.
+ */
 void objects__sweep(struct objects *objects);
 void objects__free(struct objects *objects);
 
-/* For a rest operation: keep the first @count items of a vector, and give back the other room. */
+/* For a rest operation: keep the first @count items of a vector, and free its spare capacity. */
 #define vec_cut(v, count)                                                                      \
 	do {                                                                                   \
 		typeof(v) v_ = (v);                                                            \
@@ -56,10 +58,7 @@ void objects__free(struct objects *objects);
 		v_->items = realloc(v_->items, v_->len * sizeof(*v_->items) + 1) ?: v_->items; \
 	} while (0)
 
-/* Say why the code cannot be read, unless that has been said. */
+/* Record why the code cannot be read. Only the first reason is kept. */
 __printf(2, 3) void object__fail(struct object *object, const char *format, ...);
-
-/* Whether the function @mangled, perhaps with a version, is the one that a user calls @name. */
-bool symbol_name_matches(const char *mangled, const char *name);
 
 #endif

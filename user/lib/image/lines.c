@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include "image/elffile.h"
 #include "image/lines.h"
-#include "image/timeline.h"
+#include "util/sorted_vec.h"
 
 struct unit_range {
 	u64 start;
@@ -16,10 +16,10 @@ struct lines {
 	Dwarf *dwarf;
 	/* Made from the units themselves, because clang writes no .debug_aranges. */
 	VEC(struct unit_range) ranges;
-	struct map paths; /* with the compiler's directory, by libdw's relative one */
+	struct map paths; /* absolute paths, keyed by libdw's relative name */
 };
 
-/* libdw opens the supplementary file that dwz leaves, with no look at what it is. */
+/* libdw opens dwz's supplementary file without checking that it is a regular file. */
 static bool supplement_is_safe(Dwarf *dwarf, int fd)
 {
 	char link[32], path[2 * PATH_MAX];
@@ -64,7 +64,8 @@ static int index_units(struct lines *lines)
 	}
 	if (!lines->ranges.len)
 		return -ENODATA;
-	qsort(lines->ranges.items, lines->ranges.len, sizeof(struct unit_range), timeline__compare);
+	qsort(lines->ranges.items, lines->ranges.len, sizeof(struct unit_range),
+	      sorted_vec__compare);
 	return 0;
 }
 
@@ -111,7 +112,7 @@ Dwarf *lines__dwarf(struct lines *lines)
 
 Dwarf_Die *lines__unit(struct lines *lines, u64 address)
 {
-	struct unit_range *range = &lines->ranges.items[timeline_index(&lines->ranges, address)];
+	struct unit_range *range = &lines->ranges.items[sorted_vec_index(&lines->ranges, address)];
 
 	return address >= range->start && address < range->end ? &range->unit : NULL;
 }

@@ -13,7 +13,7 @@ struct lines *lines__new(int fd);
 bool lines__find(struct lines *lines, u64 address, struct source_line *line);
 void lines__free(struct lines *lines);
 
-/* For those who read more of the DWARF. What these give lasts as long as @lines. */
+/* For callers that read more of the DWARF. The results are valid as long as @lines. */
 Dwarf *lines__dwarf(struct lines *lines);
 /* The unit whose code holds @address, or NULL. */
 Dwarf_Die *lines__unit(struct lines *lines, u64 address);

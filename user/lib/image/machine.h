@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The traced machine over time: which thread ran on each CPU, and which code each address space
- * held. It keeps history, so each stream of trace asks about its own moment, whatever the others
- * have reached. A change at time T holds from T on.
+ * held. It keeps history, so each stream can query its own time, independently of the others. A
+ * change at time T applies from T on.
  *
- * Questions may come from many threads at once, but not during a call that changes the machine.
- * Such a call also ends the life of every view, comm and code pointer handed out before it.
+ * Queries may run on many threads at once, but not during a call that changes the machine. Such a
+ * call also invalidates every view, comm and code pointer returned before it.
  */
 #ifndef RTIT_IMAGE_MACHINE_H
 #define RTIT_IMAGE_MACHINE_H
@@ -20,7 +20,7 @@ struct space;
 
 struct machine_options {
 	const char *symfs; /* look for files under this directory; may be NULL */
-	bool live; /* the processes are running here, so /proc speaks of them */
+	bool live; /* the processes are running here, so /proc describes them */
 };
 
 /* One address space at one moment. */
@@ -31,7 +31,7 @@ struct view {
 	/*
 	 * Views with one id never have different code at one address, so what was decoded under an
 	 * id can be kept. A mapping that only adds code keeps the id; exec, or anything that
-	 * replaces readable code, takes one never used before. 0 where @space is NULL.
+	 * replaces readable code, gets a new one. 0 where @space is NULL.
 	 */
 	u32 id;
 };
@@ -40,7 +40,7 @@ struct code {
 	struct object *object; /* NULL if nothing is mapped */
 	u64 address; /* in @object */
 	const u8 *bytes; /* NULL if they cannot be read */
-	size_t size; /* how many follow without a break; the next may be in another mapping */
+	size_t size; /* contiguous bytes; the next may be in another mapping */
 };
 
 struct task {
@@ -55,7 +55,7 @@ void machine__free(struct machine *machine);
 
 /* ---- Changes ---- */
 
-/* Events come in order of time, but for a few that are slightly late. */
+/* Events arrive in time order, except for a few that are slightly late. */
 int machine__apply(struct machine *machine, const struct sideband *event, struct rtit_error *error);
 
 /*
@@ -65,24 +65,24 @@ int machine__apply(struct machine *machine, const struct sideband *event, struct
 int machine__refresh(struct machine *machine, struct rtit_error *error);
 
 /*
- * For a live source: start holding open the files of the mappings that machine__foresee() hears
- * of. Any thread may call that, long before machine__apply(). Returns 0 or -ENOMEM.
+ * For a live source: start keeping open the files of the mappings passed to machine__foresee(). Any
+ * thread may call machine__foresee(), long before machine__apply(). Returns 0 or -ENOMEM.
  */
 int machine__pin_files(struct machine *machine);
 void machine__foresee(struct machine *machine, const struct sideband *event);
-/* All the sideband up to @time has been applied. */
+/* Call once all the sideband up to @time has been applied. */
 void machine__unpin_files(struct machine *machine, u64 time);
 
-/* No question will be about a time before @time: free the history and the dead before it. */
+/* No query will be for a time before @time: free the older history and the tasks dead by then. */
 void machine__forget(struct machine *machine, u64 time);
 
-/* Code that every address space holds at all times, the kernel's too, as ptxed's options do. */
+/* Add code to every address space, including the kernel's, for all times, like ptxed's options. */
 int machine__add_raw(struct machine *machine, const char *path, u64 from, u64 to, u64 base,
 		     struct rtit_error *error); /* @to is UINT64_MAX for the end of the file */
 int machine__add_elf(struct machine *machine, const char *path, const u64 *base,
 		     struct rtit_error *error); /* @base may be NULL */
 
-/* What a stored trace knows of its files. These come before the first event. */
+/* File information from a stored trace. Call these before the first event. */
 int machine__expect_build_id(struct machine *machine, const char *path, const struct build_id *id);
 int machine__add_vdso(struct machine *machine, const void *image, size_t size); /* 64- or 32-bit */
 /* @dir holds kcore, kallsyms and modules: a kcore_dir, or /proc. */
@@ -97,16 +97,16 @@ void machine__set_clock(struct machine *machine, const struct tsc_conversion *ts
 /* An address filter of the kind 'filter': file offsets in @path, or kernel addresses if NULL. */
 int machine__add_filter(struct machine *machine, const char *path, u64 start, u64 size);
 
-/* ---- Questions ---- */
+/* ---- Queries ---- */
 
 /*
- * The thread that @cpu ran at @time. Between one's switch out and the next one's switch in, and
- * before the first, it is the next: a trace's clock is never ahead, but may be behind.
+ * The thread that ran on @cpu at @time. Between a switch out and the next switch in, and before the
+ * first switch, this is the incoming thread, because a trace's clock may lag but is never ahead.
  */
 void machine__task_on_cpu(const struct machine *machine, s32 cpu, u64 time, struct task *task);
 void machine__task(const struct machine *machine, s32 tid, u64 time, struct task *task);
 
-/* A time for which a thread waited for its reader. */
+/* An interval during which a thread was held, waiting for the trace reader. */
 struct hold {
 	u64 start;
 	u64 end;

@@ -56,7 +56,7 @@ static bool is_mangled(const char *name)
 	return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
 }
 
-/* What the compiler added to the name of a piece that it split off a function, or "". */
+/* The suffix that the compiler gave to a part split off a function, or "". */
 static const char *piece_suffix(const char *stem)
 {
 	return strstr(stem, ".part.") ?: strstr(stem, ".cold") ?: "";
@@ -108,20 +108,46 @@ const char *object__function_name(struct object *object, const struct symbol *sy
 	return name_of(object, symbol, true);
 }
 
-static bool same_but_for_version(const char *full, const char *name)
+/* What gcc and clang add to the name of a copy, or of a part, of a function. */
+static bool is_clone_suffix(const char *suffix)
 {
-	size_t length = strlen(name);
+	static const char *const words[] = { "isra",	    "constprop",  "part",  "cold",
+					     "lto_priv",    "localalias", "clone", "llvm",
+					     "specialized", "__uniq",	  "__part" };
 
-	return !strncmp(full, name, length) && (!full[length] || full[length] == '@');
+	if (*suffix++ != '.')
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (!strncmp(suffix, words[i], strlen(words[i])) &&
+		    strchr(".@", suffix[strlen(words[i])]))
+			return true;
+	return *suffix >= '0' && *suffix <= '9';
 }
 
-bool symbol_name_matches(const char *mangled, const char *name)
+static enum name_match match_spelling(const char *spelling, const char *name)
 {
-	char *plain = is_mangled(mangled) ? demangle(mangled, false) : NULL;
-	bool match = plain && same_but_for_version(plain, name);
+	const char *rest;
 
-	free(plain);
-	return match || same_but_for_version(mangled, name);
+	if (!spelling || strncmp(spelling, name, strlen(name)) != 0)
+		return NAME_DIFFERS;
+	rest = spelling + strlen(name);
+	if (!*rest || (*rest == '@' && strcmp(rest, "@plt") != 0))
+		return NAME_EQUAL;
+	return is_clone_suffix(rest) ? NAME_CLONE : NAME_DIFFERS;
+}
+
+enum name_match symbol_name__match(const char *symbol, const char *name)
+{
+	enum name_match match = match_spelling(symbol, name);
+
+	for (int pieces = 0; pieces <= 1 && is_mangled(symbol); pieces++) {
+		char *demangled = demangle(symbol, pieces);
+		enum name_match other = match_spelling(demangled, name);
+
+		match = MAX(match, other);
+		free(demangled);
+	}
+	return match;
 }
 
 static void object__free(struct object *object)

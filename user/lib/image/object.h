@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * An object is a body of code with names: an ELF file, the vDSO, the kernel, a module, the JIT
- * code of a process, a raw file. It lives as long as its machine. Its addresses are its own (for
- * ELF, link-time ones), the same wherever it is mapped. Any thread may call these at any time.
+ * An object is code with symbols: an ELF file, the vDSO, the kernel, a module, the JIT code of a
+ * process or a raw file. It lives as long as its machine. It has its own addresses (link-time ones
+ * for ELF), which do not depend on where it is mapped. These functions are thread-safe.
  */
 #ifndef RTIT_IMAGE_OBJECT_H
 #define RTIT_IMAGE_OBJECT_H
@@ -30,16 +30,25 @@ const char *object__name(const struct object *object);
 const char *object__problem(const struct object *object);
 
 /*
- * The function that holds @address, or NULL. *@limit, unless NULL, becomes the first address
- * above @address for which the answer differs. Symbols are read on first use. Once the machine has
- * forgotten a process, only those of its JIT's symbols remain that have been asked for.
+ * The function that holds @address, or NULL. *@limit, unless NULL, becomes the first address above
+ * @address for which the answer differs. Symbols are read on first use. Once the machine has
+ * forgotten a process, its JIT symbols remain only if they were looked up before.
  */
 const struct symbol *object__symbol(struct object *object, u64 address, u64 *limit);
 
 /* The name to show for @symbol of @object: C++ and Rust names demangled, as perf shows them. */
 const char *object__symbol_name(struct object *object, const struct symbol *symbol);
-/* The same, but a piece of a function keeps its ".cold" or ".part.N", as it does in C. */
+/* The same, but a split-off part of a function keeps its ".cold" or ".part.N", as it does in C. */
 const char *object__function_name(struct object *object, const struct symbol *symbol);
+
+enum name_match {
+	NAME_DIFFERS,
+	NAME_CLONE, /* a copy or a part that the compiler made, such as "f.isra.0" or "f.cold" */
+	NAME_EQUAL, /* as in the file or demangled, with or without its version */
+};
+
+/* How the name that a user gave for a function matches @symbol, a name as in the file. */
+enum name_match symbol_name__match(const char *symbol, const char *name);
 
 bool object__line(struct object *object, u64 address, struct source_line *line);
 

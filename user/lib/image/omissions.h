@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Processes of the target that were not traced. A recording stores this as it is here. */
+/* Processes of the target that were not traced. Recordings store these structs verbatim. */
 #ifndef RTIT_IMAGE_OMISSIONS_H
 #define RTIT_IMAGE_OMISSIONS_H
 
@@ -29,7 +29,7 @@ void omissions__add(struct omissions *omissions, s32 pid, const char *comm,
 		    enum omission_reason reason);
 void omissions__merge(struct omissions *omissions, const struct omissions *more);
 
-/* The sentence number @index about them; false if there are no more. */
+/* Format message number @index about the omissions. Returns false if there are no more. */
 bool omissions__explain(const struct omissions *omissions, size_t index, struct rtit_error *text);
 
 #endif

@@ -19,7 +19,7 @@ struct named {
 struct perfmap {
 	struct object object;
 	const struct finder *finder;
-	/* The process's own /tmp and its own idea of its ID, held because it may soon be gone. */
+	/* The process's /tmp and its PID in its own namespace, saved because it may exit soon. */
 	int directory;
 	s32 pid;
 	/* The rest is under the object's lock. */
@@ -72,7 +72,7 @@ static int add_line(struct perfmap *map, char *line)
 	return ranges__insert(&map->ranges, &range);
 }
 
-/* Read a line, cut to the buffer's size. Unless this is the @last look, it must be whole. */
+/* Read a line, truncated to the buffer. A line without a newline counts only on the @last read. */
 static bool read_line(FILE *file, char line[MAX_LINE], bool last)
 {
 	size_t length = 0;

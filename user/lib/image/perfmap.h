@@ -6,7 +6,7 @@
 #include "image/finder.h"
 #include "image/kind.h"
 
-/* Its addresses are the process's. NULL without memory. */
+/* Its addresses are the process's. NULL on ENOMEM. */
 struct object *perfmap__new(struct objects *objects, const struct finder *finder, s32 pid);
 
 #endif

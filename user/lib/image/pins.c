@@ -8,10 +8,10 @@
 #include "image/pins.h"
 #include "util/thread.h"
 
-#define DESCRIPTOR_SHARE 4 /* of those that the process may have */
+#define DESCRIPTOR_SHARE 4 /* use at most 1/4 of RLIMIT_NOFILE */
 #define MAX_PINS	 65536
 #define NR_PARENTS	 1024
-/* A file that is mapped again and again is opened only once. */
+/* Keep a pin for this long, so that a file that is mapped repeatedly is opened only once. */
 #define LINGER_NS NS_PER_S
 
 struct pin {
@@ -26,7 +26,7 @@ struct pin {
 };
 
 struct pins {
-	struct finder finder; /* the same as the machine's, but without us */
+	struct finder finder; /* like the machine's, but with no pins */
 	pthread_t thread;
 	pthread_mutex_t lock;
 	pthread_cond_t work;
@@ -135,7 +135,7 @@ static struct pin *add(struct pins *pins, const struct file_id *id)
 	return pin;
 }
 
-/* Without room, the decoder looks for the file when it gets there, and says if it has gone. */
+/* If the file cannot be pinned, the decoder opens it later, and reports an error if it is gone. */
 static void note_mapping(struct pins *pins, const struct sideband *event)
 {
 	const struct file_id id = file_id__of(event, &event->mmap.build_id);

@@ -115,7 +115,7 @@ int elffile__add_plt(int fd, struct symtab *symtab)
 	if (elffile__section(plt.elf, ".got.plt", &header) ||
 	    elffile__section(plt.elf, ".got", &header))
 		plt.got = header.sh_addr;
-	/* Global names come last in a table, so they are the ones that stay. */
+	/* Global symbols come last in an ELF table, so they overwrite local aliases. */
 	vec_for_each(entry, &symtab->entries)
 		if (!err && entry->symbol.name)
 			err = map__put(&plt.functions, entry->symbol.start,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A treap with counted references, whose nodes are copied before a change if they are shared. */
+/* A reference-counted treap whose shared nodes are copied on write. */
 #include <string.h>
 #include "image/kind.h"
 #include "image/ranges.h"
@@ -85,8 +85,8 @@ const struct range *ranges__find(const struct ranges *set, u64 address)
 }
 
 /*
- * The functions below take over the references that they are passed. Without memory they set
- * *@failed and carry on with nodes missing, so that there is one place to clean up.
+ * The functions below take over the references that they are passed. On ENOMEM they set *@failed
+ * and carry on with nodes missing, so that there is one place to clean up.
  */
 static struct ranges *leaf(const struct range *range, bool *failed)
 {
@@ -97,7 +97,7 @@ static struct ranges *leaf(const struct range *range, bool *failed)
 		*failed = true;
 		return NULL;
 	}
-	/* The author of a trace does not know the node's address, so cannot unbalance the tree. */
+	/* Seed with the node's address, so that a crafted trace cannot unbalance the tree. */
 	seed = (uintptr_t)node + hash_u64(range->start);
 	*node = (struct ranges){ .range = *range, .refs = 1 };
 	node->priority = hash_u64(seed ^ (u64)hash_u64(seed) << 17);

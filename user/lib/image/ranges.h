@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Sets of disjoint address ranges. A set never changes: an edit makes a new one in logarithmic
- * time and space, and shares the rest. So a fork, or keeping the past, costs one reference.
- * NULL is the empty set.
+ * Sets of disjoint address ranges. A set is immutable: an edit makes a new set in logarithmic time
+ * and space, sharing the unchanged nodes. So a fork, or keeping an old version, costs one
+ * reference. NULL is the empty set.
  */
 #ifndef RTIT_IMAGE_RANGES_H
 #define RTIT_IMAGE_RANGES_H

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the kernel says beside the trace: who ran where, and which code was mapped. */
+/* Sideband events from the kernel: which thread ran where, and which code was mapped. */
 #ifndef RTIT_IMAGE_SIDEBAND_H
 #define RTIT_IMAGE_SIDEBAND_H
 
@@ -28,7 +28,7 @@ enum sideband_kind {
 /* Its strings and bytes need last only for the call that it is passed to. */
 struct sideband {
 	enum sideband_kind kind;
-	u64 time; /* 0 for what held before tracing began */
+	u64 time; /* 0 for state that existed before tracing began */
 	s32 cpu; /* -1 if unknown */
 	s32 pid;
 	s32 tid;

@@ -17,7 +17,7 @@ static bool is_anonymous(const char *path)
 
 struct jit *space__jit(const struct space *space, u64 time)
 {
-	size_t rank = timeline_rank(&space->jits, time);
+	size_t rank = sorted_vec_rank(&space->jits, time);
 
 	return rank ? space->jits.items[rank - 1].jit : NULL;
 }
@@ -36,8 +36,9 @@ int space__read_jit(struct space *space)
 	id = history__last(&jit->history)->id;
 	err = jit__read(jit, &machine->clock, live);
 	/*
-	 * A view takes its id from the history that changed last. If code was replaced before the
-	 * mappings last changed, their id has been in use with the old code, and must go.
+	 * A view takes its id from the history that changed last. If JIT code was replaced before
+	 * the last mapping change, the mappings' id has been used with the old code, so force a new
+	 * id.
 	 */
 	mapped = history__last(&space->history);
 	compiled = history__last(&jit->history);
@@ -54,7 +55,7 @@ static int set_jit(struct space *space, u64 time, struct jit *jit)
 
 	if (!jit && !space->jits.len)
 		return 0;
-	period = timeline_insert(&space->jits, time);
+	period = sorted_vec_insert(&space->jits, time);
 	if (!period) {
 		jit__free(jit);
 		return -ENOMEM;
@@ -185,7 +186,9 @@ int spaces__apply(struct machine *machine, const struct sideband *event,
 	}
 	if (jit__is_announcement(event->mmap.path))
 		return announce_jit(space, event);
-	/* What this replaces cannot run again until another record says so: it may as well stay. */
+	/*
+	 * Ignore a non-executable mapping. Code that it replaces cannot run without another record.
+	 */
 	if (!event->mmap.executable || !event->mmap.size)
 		return 0;
 	return map_code(space, event, build_id);
@@ -199,7 +202,7 @@ static void release_period(void *period)
 void space__forget(struct space *space, u64 time)
 {
 	history__forget(&space->history, time);
-	timeline_forget(&space->jits, time, release_period);
+	sorted_vec_forget(&space->jits, time, release_period);
 	vec_for_each(period, &space->jits)
 		if (period->jit)
 			history__forget(&period->jit->history, time);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The inside of a machine, shared by the files that change it and those that ask it. */
+/* The internals of struct machine, shared by the files that update it and those that query it. */
 #ifndef RTIT_IMAGE_SPACE_H
 #define RTIT_IMAGE_SPACE_H
 
@@ -22,7 +22,7 @@ struct space {
 
 	VEC(struct jit_period) jits;
 	struct object *anonymous; /* of the latest process, once it has mapped any such code */
-	bool jitting; /* in the machine's list of those */
+	bool jitting; /* it is in machine->jitting */
 	bool in_use; /* during a sweep */
 };
 
@@ -48,7 +48,7 @@ struct machine {
 	VEC(struct code_filter) filters;
 	struct jit_clock clock;
 	u32 last_id;
-	size_t credit; /* work done since the last sweep, which pays for the next */
+	size_t credit; /* work done since the last sweep; amortizes the cost of the next */
 };
 
 /* Apply a mapping, a fork or an exec. For a mapping, @build_id is that of its file. */

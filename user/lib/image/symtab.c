@@ -2,7 +2,7 @@
 #include <elf.h>
 #include <errno.h>
 #include "image/symtab.h"
-#include "image/timeline.h"
+#include "util/sorted_vec.h"
 
 int symtab__add(struct symtab *symtab, const struct symbol *symbol, u64 bound, u8 binding)
 {
@@ -27,7 +27,7 @@ static int compare_entries(const void *a, const void *b)
 	const struct symtab_entry *left = a, *right = b;
 
 	if (left->symbol.start != right->symbol.start)
-		return timeline__compare(a, b);
+		return sorted_vec__compare(a, b);
 	return left->order < right->order ? -1 : left->order > right->order;
 }
 
@@ -156,7 +156,7 @@ int symtab__finish(struct symtab *symtab)
 
 const struct symbol *symtab__find(const struct symtab *symtab, u64 address, u64 *limit)
 {
-	size_t rank = timeline_rank(&symtab->spans, address);
+	size_t rank = sorted_vec_rank(&symtab->spans, address);
 	const struct symtab_span *spans = symtab->spans.items;
 
 	if (rank && address < spans[rank - 1].end) {

@@ -25,7 +25,7 @@ struct symtab {
 	VEC(struct symtab_span) spans;
 };
 
-/* The name is copied. One that is NULL only ends the symbol before it. */
+/* The name is copied. An entry with a NULL name only ends the previous symbol. */
 int symtab__add(struct symtab *symtab, const struct symbol *symbol, u64 bound, u8 binding);
 /* Give every symbol a size, and keep one name for each address. */
 int symtab__finish(struct symtab *symtab);

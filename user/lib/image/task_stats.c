@@ -23,8 +23,9 @@ static int begin(struct task_stats *stats, const struct sideband *event, const c
 }
 
 /*
- * An exec writes its COMM record, decides whether the task keeps its events, and only then maps
- * the program. So an EXIT record with no MMAP since the exec is the end of the events alone.
+ * An exec writes its COMM record, decides whether the task keeps its events, and only then maps the
+ * program. So an EXIT record with no MMAP since the exec means that the events were dropped, not
+ * that the task exited.
  */
 int task_stats__apply(struct task_stats *stats, const struct sideband *event, bool follows_tasks)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the sideband shows of a capture's effect on its tasks, and of those that it lost. */
+/* Statistics from the sideband: how long a capture held its tasks, and which tasks it lost. */
 #ifndef RTIT_IMAGE_TASK_STATS_H
 #define RTIT_IMAGE_TASK_STATS_H
 
@@ -15,8 +15,8 @@ struct task_stats {
 };
 
 /*
- * Call it with the sideband in order of time. @follows_tasks says that the events are the tasks'
- * own, and not those of CPUs. Returns 0 or -ENOMEM.
+ * Call with the sideband in time order. @follows_tasks means that the events are per-task, not
+ * CPU-wide. Returns 0 or -ENOMEM.
  */
 int task_stats__apply(struct task_stats *stats, const struct sideband *event, bool follows_tasks);
 void task_stats__free(struct task_stats *stats);

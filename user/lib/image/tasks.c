@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
 #include "image/tasks.h"
-#include "image/timeline.h"
+#include "util/sorted_vec.h"
 
 #define TASK_COMM_LEN 16
 
@@ -12,7 +12,7 @@ struct identity {
 	char comm[TASK_COMM_LEN];
 };
 
-/* A hold, by its end. */
+/* A finished hold. @end comes first because it is the sort key. */
 struct past_hold {
 	u64 end;
 	u64 start;
@@ -66,7 +66,7 @@ static void free_cpu(void *pointer)
 
 static struct identity *identity_at(const struct thread *thread, u64 time)
 {
-	return &thread->identities.items[timeline_index(&thread->identities, time)];
+	return &thread->identities.items[sorted_vec_index(&thread->identities, time)];
 }
 
 /* @comm may be NULL. */
@@ -74,9 +74,9 @@ static int identify(struct thread *thread, const struct sideband *event, const c
 {
 	struct identity *identity = thread->identities.items;
 
-	/* The first name that we hear stands for the time when the thread had none. */
+	/* The first name seen also applies to the earlier time, when the name was unknown. */
 	if (thread->identities.len != 1 || identity->named || identity->pid != event->pid)
-		identity = timeline_insert(&thread->identities, event->time);
+		identity = sorted_vec_insert(&thread->identities, event->time);
 	if (!identity)
 		return -ENOMEM;
 	identity->pid = event->pid;
@@ -124,7 +124,7 @@ static int take_turn(struct tasks *tasks, const struct sideband *event)
 	if (slot && slot->time <= turn.time && slot->tid == turn.tid && !slot->leaves &&
 	    !turn.leaves)
 		return 0;
-	slot = timeline_insert(&cpu->turns, event->time);
+	slot = sorted_vec_insert(&cpu->turns, event->time);
 	if (!slot)
 		return -ENOMEM;
 	turn.time = slot->time;
@@ -153,7 +153,7 @@ static int note_hold(struct thread *thread, const struct sideband *event)
 	thread->held_since = event->kind == SIDEBAND_HOLD ? event->time : 0;
 	if (event->kind == SIDEBAND_HOLD || !start)
 		return 0;
-	hold = timeline_insert(&thread->holds, event->time);
+	hold = sorted_vec_insert(&thread->holds, event->time);
 	if (!hold)
 		return -ENOMEM;
 	hold->start = start;
@@ -163,7 +163,7 @@ static int note_hold(struct thread *thread, const struct sideband *event)
 bool tasks__next_hold(const struct tasks *tasks, s32 tid, u64 time, struct hold *hold)
 {
 	const struct thread *thread = map__get(&tasks->threads, (u32)tid);
-	size_t rank = thread ? timeline_rank(&thread->holds, time) : 0;
+	size_t rank = thread ? sorted_vec_rank(&thread->holds, time) : 0;
 
 	if (!thread || rank == thread->holds.len)
 		return false;
@@ -250,7 +250,7 @@ void tasks__on_cpu(struct tasks *tasks, s32 number, u64 time, struct task *task)
 		return;
 	}
 	last = &cpu->turns.items[cpu->turns.len - 1];
-	turn = &cpu->turns.items[timeline_index(&cpu->turns, time)];
+	turn = &cpu->turns.items[sorted_vec_index(&cpu->turns, time)];
 	if (turn->leaves && turn->time <= time && turn < last)
 		turn++;
 	if (turn < last)
@@ -267,7 +267,7 @@ static u64 time_of_death(const struct tasks *tasks, const struct thread *thread)
 	const struct identity *identity = identity_at(thread, TIME_NEVER);
 	const struct thread *leader = map__get(&tasks->threads, (u32)identity->pid);
 
-	/* A thread that calls exec takes the leader's ID, and no record tells of its old one. */
+	/* A thread that calls exec takes the leader's ID, and its old ID gets no EXIT record. */
 	if (leader && leader != thread && leader->exec_time > identity->time)
 		return MIN(thread->exit_time, leader->exec_time);
 	return thread->exit_time;
@@ -298,8 +298,8 @@ void tasks__forget(struct tasks *tasks, u64 time, void (*keep)(void *context, s3
 			dead.items[dead.len - 1] = thread->tid;
 			continue;
 		}
-		timeline_forget(&thread->identities, time, NULL);
-		timeline_forget(&thread->holds, time, NULL);
+		sorted_vec_forget(&thread->identities, time, NULL);
+		sorted_vec_forget(&thread->holds, time, NULL);
 		vec_for_each(identity, &thread->identities)
 			keep(context, identity->pid);
 	}
@@ -308,7 +308,7 @@ void tasks__forget(struct tasks *tasks, u64 time, void (*keep)(void *context, s3
 	vec_free(&dead);
 
 	for (size_t cursor = 0; (cpu = map__next(&tasks->cpus, &cursor));)
-		timeline_forget(&cpu->turns, time, NULL);
+		sorted_vec_forget(&cpu->turns, time, NULL);
 	map__free(&tasks->nameless, free);
 }
 

@@ -13,7 +13,7 @@
 struct tasks {
 	struct map threads;
 	struct map cpus;
-	struct map nameless; /* ":TID" for threads that no record tells of; under @lock */
+	struct map nameless; /* ":TID" for threads that have no record; under @lock */
 	pthread_mutex_t lock;
 };
 

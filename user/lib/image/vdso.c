@@ -81,8 +81,8 @@ static int read_from_child(pid_t child, struct vdso_image *image)
 }
 
 /*
- * A process may swap its vDSO for the 32-bit one, as checkpointing tools do. A child does so, and
- * waits to be read. It has no exit signal, so the program's own wait() never meets it.
+ * A process can replace its vDSO with the 32-bit one, as checkpointing tools do. A child does that
+ * and waits while we read its memory. It has no exit signal, so the program's wait() ignores it.
  */
 static int read_compat(struct vdso_image *image)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The questions that a decoder asks of a machine. */
+/* The machine's query functions, for the decoder. */
 #include "image/space.h"
 
 void machine__task_on_cpu(const struct machine *machine, s32 cpu, u64 time, struct task *task)
@@ -16,7 +16,7 @@ static void view_space(const struct space *space, u64 time, struct view *view)
 {
 	const struct version *mapped = history__at(&space->history, time), *compiled;
 	const struct jit *jit = space__jit(space, time);
-	size_t next_jit = timeline_rank(&space->jits, time);
+	size_t next_jit = sorted_vec_rank(&space->jits, time);
 
 	*view = (struct view){ .time = time, .until = TIME_NEVER };
 	if (!mapped)
@@ -88,7 +88,9 @@ static void process_code(const struct space *space, u64 time, u64 ip, struct cod
 		range__code(range, ip, code);
 	if (code->bytes || !jit || jit__code(jit, time, ip, code))
 		return;
-	/* The fault is then the jitdump file's; it would not help to be told to write one. */
+	/*
+	 * Report the jitdump file's problem, instead of advising the user to write a jitdump file.
+	 */
 	if (dump && object__problem(dump) && range && range->object == space->anonymous)
 		range__code(&(struct range){ range->start, range->end, BIT(63), dump, NULL }, ip,
 			    code);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a decoder must know about the processor and how it was told to trace. */
+/* What a decoder must know about the processor and its trace configuration. */
 #ifndef RTIT_PACKET_CONFIG_H
 #define RTIT_PACKET_CONFIG_H
 

@@ -5,8 +5,8 @@
 #define CORE (ERRATUM_BDM70 | ERRATUM_SKD022)
 
 /*
- * For a processor that is not listed: those that only accept what would otherwise be an error,
- * so that they cannot change the meaning of a sound trace.
+ * For an unlisted processor: the workarounds that only accept what would otherwise be an error, and
+ * so cannot change the meaning of a valid trace.
  */
 #define HARMLESS (ERRATUM_BDM70 | ERRATUM_SKD010 | ERRATUM_APL11 | ERRATUM_APL12 | ERRATUM_SKL014)
 

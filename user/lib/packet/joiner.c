@@ -21,7 +21,7 @@ size_t joiner__feed(struct joiner *joiner, const u8 *bytes, size_t size, packet_
 		memcpy(joiner->held + held, bytes, lent);
 		used = reader(context, joiner->held, held + lent, &paused);
 		if (used < held) {
-			/* Unless it paused, the piece was too short, and all of it was lent. */
+			/* Unless the reader paused, the input was too short and is now all held. */
 			taken = paused ? 0 : lent;
 			hold(joiner, joiner->held + used, held - used + taken);
 			return taken;

@@ -13,7 +13,7 @@
 #define TMA_RESERVED	UINT64_C(0xfe00ff0000)
 #define CYC_MAX_SIZE	10
 
-struct input {
+struct packet_input {
 	const u8 *bytes;
 	size_t size;
 	const struct packet_context *context;
@@ -32,14 +32,15 @@ struct format {
 	u8 size; /* at least; the payload is what follows the opcode, up to 8 bytes */
 	u8 places;
 	/* Split the payload into its fields and check them. */
-	enum verdict (*refine)(struct packet *packet, const struct input *in);
+	enum verdict (*refine)(struct packet *packet, const struct packet_input *in);
 	int (*describe)(const struct packet *packet, char *text);
 };
 
 #define say(text, ...) snprintf(text, PACKET_TEXT_SIZE - 16, __VA_ARGS__)
 
 /* Make the payload the @size bytes at @offset, with which the packet ends. */
-static enum verdict load(struct packet *packet, const struct input *in, size_t offset, size_t size)
+static enum verdict load(struct packet *packet, const struct packet_input *in, size_t offset,
+			 size_t size)
 {
 	if (in->size < offset + size)
 		return SHORT;
@@ -59,7 +60,7 @@ static int describe_payload(const struct packet *packet, char *text)
 	return say(text, " 0x%" PRIx64, packet->payload);
 }
 
-static enum verdict refine_tnt(struct packet *packet, const struct input *in)
+static enum verdict refine_tnt(struct packet *packet, const struct packet_input *in)
 {
 	if (packet->type == PACKET_TNT)
 		packet->payload = in->bytes[0] >> 1;
@@ -82,7 +83,7 @@ static int describe_tnt(const struct packet *packet, char *text)
 	return len;
 }
 
-static enum verdict refine_ip(struct packet *packet, const struct input *in)
+static enum verdict refine_ip(struct packet *packet, const struct packet_input *in)
 {
 	static const s8 sizes[8] = { 0, 2, 4, 6, 6, -1, 8, -1 };
 
@@ -96,7 +97,7 @@ static int describe_ip(const struct packet *packet, char *text)
 }
 
 /* The two share an opcode, and the leaf in the payload's top bits tells them apart. */
-static enum verdict refine_mode(struct packet *packet, const struct input *in __maybe_unused)
+static enum verdict refine_mode(struct packet *packet, const struct packet_input *in __maybe_unused)
 {
 	unsigned int leaf = packet->payload >> 5;
 
@@ -119,7 +120,7 @@ static int describe_tsx(const struct packet *packet, char *text)
 		   !!(packet->payload & MODE_TSX_IN_TX));
 }
 
-static enum verdict refine_pip(struct packet *packet, const struct input *in __maybe_unused)
+static enum verdict refine_pip(struct packet *packet, const struct packet_input *in __maybe_unused)
 {
 	packet->detail = packet->payload & 1;
 	packet->payload = packet->payload >> 1 << 5;
@@ -132,12 +133,12 @@ static int describe_pip(const struct packet *packet, char *text)
 	return say(text, " 0x%" PRIx64 " (NR=%d)", packet->payload >> 5, packet->detail);
 }
 
-static enum verdict refine_mnt(struct packet *packet, const struct input *in)
+static enum verdict refine_mnt(struct packet *packet, const struct packet_input *in)
 {
 	return packet->payload == OPCODE_MNT ? load(packet, in, 3, 8) : BAD;
 }
 
-static enum verdict refine_tma(struct packet *packet, const struct input *in)
+static enum verdict refine_tma(struct packet *packet, const struct packet_input *in)
 {
 	if ((packet->payload & TMA_RESERVED) && (in->context->errata & ERRATUM_SKZ84)) {
 		packet->type = PACKET_PAD;
@@ -153,7 +154,7 @@ static int describe_tma(const struct packet *packet, char *text)
 	return say(text, " CTC 0x%" PRIx64 " FC 0x%x", packet->payload, packet->detail);
 }
 
-static enum verdict refine_cyc(struct packet *packet, const struct input *in)
+static enum verdict refine_cyc(struct packet *packet, const struct packet_input *in)
 {
 	bool more = in->bytes[0] & OPCODE_CYC_EXP;
 
@@ -178,14 +179,14 @@ static enum verdict refine_cyc(struct packet *packet, const struct input *in)
 static const u8 psb_pattern[PSB_SIZE] = { 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82,
 					  2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82 };
 
-static enum verdict refine_psb(struct packet *packet, const struct input *in)
+static enum verdict refine_psb(struct packet *packet, const struct packet_input *in)
 {
 	if (memcmp(in->bytes, psb_pattern, MIN(in->size, PSB_SIZE)) != 0)
 		return BAD;
 	return load(packet, in, PSB_SIZE, 0);
 }
 
-static enum verdict refine_ip_bit(struct packet *packet, const struct input *in)
+static enum verdict refine_ip_bit(struct packet *packet, const struct packet_input *in)
 {
 	packet->fup_follows = in->bytes[1] & IP_BIT;
 	return GOOD;
@@ -196,7 +197,7 @@ static int describe_ip_bit(const struct packet *packet, char *text)
 	return say(text, " IP:%d", packet->fup_follows);
 }
 
-static enum verdict refine_ptw(struct packet *packet, const struct input *in)
+static enum verdict refine_ptw(struct packet *packet, const struct packet_input *in)
 {
 	refine_ip_bit(packet, in);
 	return load(packet, in, 2, in->bytes[1] & BIT(5) ? 8 : 4);
@@ -229,7 +230,7 @@ static int describe_pwrx(const struct packet *packet, char *text)
 		   packet->payload, value >> 4 & 15, value & 15, value >> 8 & 15);
 }
 
-static enum verdict refine_bbp(struct packet *packet, const struct input *in __maybe_unused)
+static enum verdict refine_bbp(struct packet *packet, const struct packet_input *in __maybe_unused)
 {
 	packet->detail = packet->payload & BIT(7) ? 4 : 8;
 	packet->payload &= 0x1f;
@@ -241,7 +242,7 @@ static int describe_bbp(const struct packet *packet, char *text)
 	return say(text, " SZ %d-byte Type 0x%" PRIx64, packet->detail, packet->payload);
 }
 
-static enum verdict refine_bip(struct packet *packet, const struct input *in)
+static enum verdict refine_bip(struct packet *packet, const struct packet_input *in)
 {
 	packet->detail = in->bytes[0] >> 3;
 	return load(packet, in, 1, in->context->bip_size);
@@ -252,7 +253,7 @@ static int describe_bip(const struct packet *packet, char *text)
 	return say(text, " ID 0x%02x Value 0x%" PRIx64, packet->detail, packet->payload);
 }
 
-static enum verdict refine_cfe(struct packet *packet, const struct input *in __maybe_unused)
+static enum verdict refine_cfe(struct packet *packet, const struct packet_input *in __maybe_unused)
 {
 	packet->fup_follows = packet->payload & IP_BIT;
 	packet->detail = packet->payload & 0x1f;
@@ -266,7 +267,7 @@ static int describe_cfe(const struct packet *packet, char *text)
 		   packet->detail, packet->payload);
 }
 
-static enum verdict refine_evd(struct packet *packet, const struct input *in)
+static enum verdict refine_evd(struct packet *packet, const struct packet_input *in)
 {
 	packet->detail = packet->payload & 0x3f;
 	return load(packet, in, 3, 8);
@@ -277,7 +278,7 @@ static int describe_evd(const struct packet *packet, char *text)
 	return say(text, " Type 0x%02x Payload 0x%" PRIx64, packet->detail, packet->payload);
 }
 
-static enum verdict refine_trig(struct packet *packet, const struct input *in)
+static enum verdict refine_trig(struct packet *packet, const struct packet_input *in)
 {
 	refine_ip_bit(packet, in);
 	packet->detail = in->bytes[1] & (TRIG_MULT | TRIG_ICNTV);
@@ -297,7 +298,7 @@ static int describe_trig(const struct packet *packet, char *text)
 #define BLOCK	  PLACE_BLOCK
 #define ANYWHERE  (PSB | XFER | BLOCK)
 
-/* Where two opcodes overlap, the earlier row has it. */
+/* Where two opcodes overlap, the earlier row wins. */
 static const struct format formats[NR_PACKET_TYPES] = {
 	[PACKET_BAD] = { "Bad packet!", 0, 0, 0, ANYWHERE, NULL, NULL },
 	[PACKET_PAD] = { "PAD", 0x00, 0, 1, ANYWHERE, NULL, NULL },
@@ -328,7 +329,7 @@ static const struct format formats[NR_PACKET_TYPES] = {
 	[PACKET_PWRE] = { "PWRE", EXT(0x22), 0, 4, BLOCK, NULL, describe_pwre },
 	[PACKET_PWRX] = { "PWRX", EXT(0xa2), 0, 7, BLOCK, NULL, describe_pwrx },
 	[PACKET_BBP] = { "BBP", EXT(0x63), 0, 3, BLOCK, refine_bbp, describe_bbp },
-	/* It has opcodes of the short TNT, and takes them only inside a block. */
+	/* BIP shares opcodes with the short TNT. They mean BIP only inside a packet block. */
 	[PACKET_BIP] = { "BIP", OPCODE_BIP, 0xf8, 1, BLOCK, refine_bip, describe_bip },
 	[PACKET_BEP] = { "BEP", EXT(0x33), 0x80, 2, 0, refine_ip_bit, describe_ip_bit },
 	[PACKET_CFE] = { "CFE", EXT(0x13), 0, 4, 0, refine_cfe, describe_cfe },
@@ -350,7 +351,7 @@ static void __attribute__((constructor)) index_formats(void)
 size_t packet__parse_any(struct packet_context *context, const u8 *bytes, size_t size,
 			 struct packet *packet)
 {
-	const struct input in = { bytes, size, context };
+	const struct packet_input in = { bytes, size, context };
 	bool extended = size && bytes[0] == OPCODE_EXTENDED;
 	const struct format *format;
 	enum verdict verdict = BAD;

@@ -10,7 +10,7 @@
 #define PSB_SIZE	16
 #define MTC_SIZE	2
 
-/* Opcodes that the hot loops know too. */
+/* Opcodes that the fast paths also use. */
 #define OPCODE_EXTENDED 0x02
 #define OPCODE_TIP	0x0d
 #define OPCODE_TIP_PGE	0x11
@@ -69,7 +69,7 @@ enum packet_type {
 #define TRIG_MULT	 BIT(5)
 #define TRIG_ICNTV	 BIT(6)
 
-/* Where a packet may stand, besides on its own. */
+/* The packet sequences within which a packet may appear. */
 enum packet_place {
 	PLACE_PSB = 1 << 0, /* between PSB and PSBEND */
 	PLACE_TRANSFER = 1 << 1, /* between a FUP and its TIP */
@@ -97,13 +97,14 @@ size_t packet__parse_any(struct packet_context *context, const u8 *bytes, size_t
 const char *packet__name(enum packet_type type);
 bool packet__may_stand(enum packet_type type, enum packet_place place);
 
-/* In perf's words. Returns the length; @text has room for PACKET_TEXT_SIZE. */
+/* Format @packet as perf does, and return the length. @text has room for PACKET_TEXT_SIZE. */
 #define PACKET_TEXT_SIZE 128
 size_t packet__describe(const struct packet *packet, char *text);
 
 /*
- * The offset of the first PSB, which is the end of any longer run of its pattern. Without one
- * that is certain, the offset from which the bytes may yet turn out to be one; *@found says which.
+ * Return the offset of the first PSB, and set *@found. In a longer run of the pattern, the PSB is
+ * the last 16 bytes. If no PSB is certain, clear *@found and return the offset from which more
+ * input could still complete one.
  */
 size_t packet__find_psb(const u8 *bytes, size_t size, bool *found);
 
@@ -116,8 +117,8 @@ static inline u64 load_le64(const u8 *bytes)
 }
 
 /*
- * Read the packet at @bytes and return its size, or 0 if it needs more than @size bytes. What is
- * no packet is a PACKET_BAD of one byte.
+ * Read the packet at @bytes and return its size, or 0 if it needs more than @size bytes. Invalid
+ * bytes give a one-byte PACKET_BAD.
  */
 static inline size_t packet__parse(struct packet_context *context, const u8 *bytes, size_t size,
 				   struct packet *packet)
@@ -137,7 +138,7 @@ static inline size_t packet__parse(struct packet_context *context, const u8 *byt
 	return packet->size;
 }
 
-/* How many PADs, up to 7, are at @bytes, of which there are at least 8. */
+/* The number of PADs at @bytes, up to 7. At least 8 bytes must be readable. */
 static inline size_t packet__count_pads(const u8 *bytes)
 {
 	return (unsigned int)__builtin_ctzll(load_le64(bytes) | BIT(63)) / 8;
@@ -160,7 +161,7 @@ static inline u64 packet__ip(const struct packet *packet, u64 last_ip)
 	}
 }
 
-/* How many bits stand under the stop bit of @tnt. */
+/* The number of bits below the stop bit of @tnt. */
 static inline unsigned int tnt__count(u64 tnt)
 {
 	return 63 - __builtin_clzll(tnt);

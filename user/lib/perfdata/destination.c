@@ -20,7 +20,7 @@ static const char *const contents[] = {
 	PERF_DIR_DATA,
 };
 
-/* A directory is ours to move only if it is a perf.data and no more. */
+/* Only a directory that holds a perf.data and nothing else may be renamed or removed. */
 static bool is_foreign_directory(const char *path)
 {
 	static const char *const names[] = { ".", "..", PERF_DIR_DATA, PERF_DIR_KCORE };

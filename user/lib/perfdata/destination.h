@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Where a recording goes. A file or directory has a temporary name until tracing has started, so a
- * start that fails destroys nothing. Then what had its name becomes NAME.old, as with perf.
+ * The output of a recording. A file or directory has a temporary name until tracing has started, so
+ * a failed start destroys nothing. An existing NAME is then renamed to NAME.old, as perf does.
  */
 #ifndef RTIT_PERFDATA_DESTINATION_H
 #define RTIT_PERFDATA_DESTINATION_H
@@ -11,19 +11,19 @@
 struct destination {
 	const char *name; /* as the user knows it */
 	int fd;
-	bool pipe; /* written in order only, and in place */
+	bool pipe; /* written sequentially, with no temporary name */
 	char *path;
 	char *old_path;
 	char *temporary; /* NULL once it is published */
-	char *kcore_dir; /* where the kernel's text belongs until then; NULL but in a directory */
+	char *kcore_dir; /* where to save the kernel's text until then; NULL unless a directory */
 };
 
-/* After a failure too, close it. */
+/* Call destination__close() even on failure. */
 int destination__open(struct destination *destination, const char *path, bool directory,
 		      struct rtit_error *error);
 int destination__publish(struct destination *destination, struct rtit_error *error);
 
-/* Removes it unless it was published. Returns the error of a write that the system had put off. */
+/* Removes the output unless it was published. Returns any deferred write error from close(). */
 int destination__close(struct destination *destination);
 
 #endif

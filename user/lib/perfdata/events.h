@@ -28,7 +28,7 @@ struct generic_event {
 	u64 config;
 };
 
-/* NULL without memory. */
+/* Returns NULL on ENOMEM. */
 struct event *events__add(struct events *events, const struct perf_event_attr *attr);
 int events__add_id(struct events *events, struct event *event, u64 id);
 void events__free(struct events *events);

@@ -12,7 +12,7 @@
 	 BIT(HEADER_CPUID))
 #define LATE_FEATURES (BIT(HEADER_BUILD_ID) | BIT(HEADER_EVENT_DESC) | BIT(HEADER_AUXTRACE))
 
-/* The contents of @feature, for the caller to free; NULL without memory. */
+/* The contents of @feature, for the caller to free; NULL on ENOMEM. */
 char *features__make(const struct writer *writer, enum perf_feature feature, size_t *size);
 
 #endif

@@ -63,7 +63,7 @@ enum perf_user_record {
 	PERF_RECORD_COMPRESSED = 81,
 	PERF_RECORD_FINISHED_INIT = 82,
 	PERF_RECORD_COMPRESSED2 = 83,
-	PERF_RECORD_LIMIT = 256, /* far above any that perf has: a type from here on is damage */
+	PERF_RECORD_LIMIT = 256, /* far above perf's types; this or higher means corruption */
 };
 
 #define PERF_EVENT_UPDATE_NAME	       2
@@ -119,7 +119,7 @@ enum perf_switches {
 	SWITCHES_CPU_WIDE = 3,
 };
 
-/* attr.config of a PT event is IA32_RTIT_CTL, but that bit 0 means "obey BranchEn". */
+/* attr.config of a PT event is IA32_RTIT_CTL, except that bit 0 means "obey BranchEn". */
 #define PT_CONFIG_PASSTHROUGH	 BIT(0)
 #define PT_CONFIG_CYC_EN	 BIT(1)
 #define PT_CONFIG_MTC_EN	 BIT(9)
@@ -131,8 +131,9 @@ enum perf_switches {
 #define PT_CONFIG_DIS_TNT	 BIT(55)
 
 /*
- * What rtit keeps beside a trace and perf does not. Each note is a HEADER_EVENT_TYPE record, which
- * perf has retired and skips in every form of file. Readers skip an unknown version or kind.
+ * Data that rtit stores with a trace and perf does not. Each note is a HEADER_EVENT_TYPE record,
+ * which is deprecated and which perf skips in every file format. Readers skip an unknown version or
+ * kind.
  */
 #define NOTE_MAGIC   "RTITNOTE"
 #define NOTE_VERSION 1

@@ -74,7 +74,7 @@ bool input__wait(struct input *input, int timeout_ms)
 	       poll(fds, ARRAY_SIZE(fds), timeout_ms) > 0;
 }
 
-/* Returns false once the grace after a stop is over. */
+/* Returns false once the grace period after a stop has expired. */
 static bool wait_for_pipe(struct input *input)
 {
 	struct pollfd fds[] = { { input->fd, POLLIN, 0 }, { input->wake_fd, POLLIN, 0 } };
@@ -162,7 +162,7 @@ bool input__drop(const struct input *input, const u8 *data, size_t size)
 
 	if (!input->mapped || start >= input->size)
 		return false;
-	/* A neighbour that shares a page only faults it in again. */
+	/* It is harmless if neighbouring data shares a page: the page is just faulted in again. */
 	madvise(input->bytes + (start & PAGE_MASK), size + (start & ~PAGE_MASK), MADV_DONTNEED);
 	return true;
 }

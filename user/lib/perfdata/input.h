@@ -8,7 +8,7 @@
 struct input {
 	char *name; /* for messages */
 	int fd;
-	int wake_fd; /* once this is readable, a pipe has a short while left to end */
+	int wake_fd; /* once it is readable, a pipe is read only for a grace period */
 	s64 deadline_ms;
 	int errnum; /* why a pipe could not be read, or 0 */
 
@@ -20,15 +20,15 @@ struct input {
 	size_t dropped; /* the mapping has been given back up to here */
 };
 
-/* @path is "-" for standard input. After a failure too, call input__close(). */
+/* @path is "-" for standard input. Call input__close() even on failure. */
 int input__open(struct input *input, const char *path, int wake_fd, struct rtit_error *error);
 
 /* Map an input from which nothing has been taken. A pipe goes through a temporary file. */
 int input__map(struct input *input, struct rtit_error *error);
 
 /*
- * Have up to @want bytes at input__at(), and return how many; fewer only at the end. A pipe gives
- * at most INPUT_WINDOW, and they last until the next call.
+ * Make up to @want bytes available at input__at(), and return how many; fewer only at the end. A
+ * pipe gives at most INPUT_WINDOW bytes, which are valid until the next call.
  */
 #define INPUT_WINDOW BIT(20)
 size_t input__peek(struct input *input, u64 want);
@@ -39,7 +39,7 @@ static inline const u8 *input__at(const struct input *input)
 	return input->bytes + input->next;
 }
 
-/* Wait until a pipe has something to say, at most @timeout_ms. */
+/* Wait at most @timeout_ms for a pipe to become readable. */
 bool input__wait(struct input *input, int timeout_ms);
 
 /* If @data is in the mapping, take its pages out of resident memory and return true. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Why a snapshot was taken. It is stored as it is here, in a NOTE_MARK, and may grow at its end. */
+/* Why a snapshot was taken. Stored verbatim in a NOTE_MARK; new members may be added at the end. */
 #ifndef RTIT_PERFDATA_MARK_H
 #define RTIT_PERFDATA_MARK_H
 
@@ -15,7 +15,7 @@ enum trigger_kind {
 	TRIGGER_USDT = 4,
 };
 
-/* The driver stopped the trace at @time. Otherwise it goes on for about @late more. */
+/* The driver stopped the trace at @time. Without this flag, it continues for about @late longer. */
 #define MARK_FROZEN BIT(0)
 
 struct trigger_mark {
@@ -23,9 +23,9 @@ struct trigger_mark {
 	u32 flags;
 	u64 time;
 	u64 late;
-	u64 since; /* from when the snapshot has all that the thread ran */
+	u64 since; /* the thread's trace is complete from this time on */
 	u64 start; /* when a slow call began */
-	u64 ip; /* of the probe, or where the signal found the thread */
+	u64 ip; /* of the probe, or where the signal interrupted the thread */
 	u64 address; /* si_addr of a fault */
 	s32 signal;
 	s32 code; /* si_code */

@@ -311,7 +311,7 @@ bool meta__is_timed(const struct meta *meta)
 	       attr->sample_type & PERF_SAMPLE_TIME;
 }
 
-/* The letters name what is not excluded, and are left out where that is as expected. */
+/* As in perf, the letters name what is not excluded, and are omitted for the defaults. */
 static void name_modifiers(const struct perf_event_attr *attr, char *text, size_t size)
 {
 	bool ring = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* How a trace was recorded: all of a perf.data but its trace, sideband and samples. */
+/* How a trace was recorded: everything in a perf.data except its trace, sideband and samples. */
 #ifndef RTIT_PERFDATA_META_H
 #define RTIT_PERFDATA_META_H
 
@@ -45,15 +45,15 @@ struct meta {
 	VEC(struct known_file) files;
 };
 
-/* These return -EBADMSG if a size lies, or -ENOMEM. */
+/* These return -EBADMSG for an invalid size, or -ENOMEM. */
 int meta__add_event(struct meta *meta, struct cursor attr, struct cursor ids);
 int meta__read_feature(struct meta *meta, u64 feature, struct cursor data);
-/* It ignores the records that are not its own. */
+/* Ignores records that hold no metadata. */
 int meta__read_record(struct meta *meta, const struct record *record);
 
 int meta__add_file(struct meta *meta, const char *path, const struct build_id *id);
 int meta__add_vdso(struct meta *meta, const void *image, size_t size);
-/* What a trace needs of this machine in order to decode on another. */
+/* Add the vDSOs and, with @kernel, the kernel's build ID, to allow decoding on another machine. */
 int meta__add_host(struct meta *meta, bool kernel);
 
 /* The PT event, or NULL. */

@@ -6,12 +6,12 @@
 #include "util/types.h"
 
 /*
- * Read the pmu_info note, from sysfs or from a stored trace, going by its two sizes. @info comes
- * out in the first layout. Returns -EBADMSG if the sizes lie.
+ * Parse the pmu_info note, from sysfs or a stored trace, using its two size fields. @info gets the
+ * version 0 layout. Returns -EBADMSG if the sizes are invalid.
  */
 int pmu_info__parse(struct rtit_pmu_info *info, const void *data, size_t size);
 
-/* An empty note in the first layout. */
+/* Initialize an empty note in the version 0 layout. */
 void pmu_info__init(struct rtit_pmu_info *info);
 
 #endif

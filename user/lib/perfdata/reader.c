@@ -17,7 +17,7 @@ static void set_fault(struct reader *reader, enum reader_fault fault, u64 positi
 
 static int end_with(struct reader *reader, enum reader_fault fault)
 {
-	/* A killed recorder may leave anything after what it had finished. */
+	/* A killed recorder may leave garbage after the data that it completed. */
 	if (reader->fault == FAULT_UNFINISHED) {
 		if (reader->record_position < reader->sure_end)
 			fault = MAX(fault, FAULT_CUT);
@@ -96,7 +96,10 @@ static int read_events(struct reader *reader, const struct perf_file_header *hea
 			cursor__split(&attrs, header->attr_size - sizeof(struct perf_file_section));
 		struct cursor ids = next_section(reader, &attrs);
 
-		/* Sections that overlap could make a small file cost any amount. */
+		/*
+		 * Limit the total, or overlapping sections could make a small file arbitrarily
+		 * expensive.
+		 */
 		id_bytes += ids.left;
 		err = id_bytes > reader->input.size ? -EBADMSG :
 						      meta__add_event(&reader->meta, attr, ids);
@@ -106,7 +109,7 @@ static int read_events(struct reader *reader, const struct perf_file_header *hea
 	return err ? fail(reader, FAULT_DAMAGED, error) : 0;
 }
 
-/* The trace can do without them, so a fault here does not stop the reading. */
+/* The features are optional for decoding, so a fault here does not stop the reading. */
 static int read_features(struct reader *reader, u64 features)
 {
 	struct cursor table =
@@ -147,7 +150,10 @@ static int open_file_form(struct reader *reader, struct rtit_error *error)
 		return err;
 	input__skip(&reader->input, header.data.offset);
 
-	/* Perf fills in the size at the end; rtit as it goes, and the features at the end. */
+	/*
+	 * perf sets data.size at the end. rtit updates it as it goes, and sets the features at the
+	 * end.
+	 */
 	if (!header.data.size || !header.features[0]) {
 		reader->fault = FAULT_UNFINISHED;
 		reader->sure_end = header.data.size ? header.data.offset + header.data.size : 0;
@@ -237,7 +243,7 @@ int reader__open(struct reader *reader, const char *path, int wake_fd, struct rt
 	return err;
 }
 
-/* The size of the record at @bytes, or 0 if there can be none. */
+/* The size of the record at @bytes, or 0 if its header is invalid. */
 static size_t record_size(const u8 *bytes)
 {
 	struct perf_event_header header;
@@ -360,7 +366,7 @@ int reader__next(struct reader *reader, struct record *record)
 	return err ?: 1;
 }
 
-/* Memory grows with what has arrived, whatever @size claims. */
+/* Grow the buffer as data arrives, instead of trusting @size. */
 static int copy_from_pipe(struct input *input, u64 size, struct cursor *trace, void **copy)
 {
 	size_t room = 0, got;

@@ -11,15 +11,15 @@ enum reader_fault {
 	FAULT_NONE,
 	FAULT_UNFINISHED, /* its recorder was killed; all that it wrote is there */
 	FAULT_CUT, /* the end of the file is missing */
-	FAULT_DAMAGED, /* a record makes no sense, so none after it can be found */
+	FAULT_DAMAGED, /* a record is invalid, so later ones cannot be located */
 };
 
 struct reader {
 	struct input input;
 	struct meta meta;
 	char *kcore_dir; /* of the directory form, or NULL */
-	u64 end; /* of the records; UINT64_MAX where only the end of the input tells */
-	u64 sure_end; /* of the records that the header of an unfinished file vouches for */
+	u64 end; /* of the records; UINT64_MAX if they run to the end of the input */
+	u64 sure_end; /* of the records that an unfinished file's header counts as complete */
 	u64 record_position;
 	bool lacks_trace; /* its header says so */
 	bool ended;
@@ -27,7 +27,7 @@ struct reader {
 	enum reader_fault fault;
 	u64 fault_position;
 
-	/* Compressed records hold one zstd stream, in which a record may straddle two of them. */
+	/* The compressed records form one zstd stream, so an inner record may span two of them. */
 	ZSTD_DStream *zstd;
 	ZSTD_inBuffer packed;
 	ZSTD_outBuffer unpacked;
@@ -35,12 +35,12 @@ struct reader {
 	bool zstd_busy;
 };
 
-/* After a failure too, call reader__close(). */
+/* Call reader__close() even on failure. */
 int reader__open(struct reader *reader, const char *path, int wake_fd, struct rtit_error *error);
 
 /*
  * Returns 1 and a record that lasts until the next call, 0 at the end or at a fault, or -ENOMEM.
- * The meta has seen the record.
+ * The record has already been applied to @reader->meta.
  */
 int reader__next(struct reader *reader, struct record *record);
 
@@ -50,7 +50,7 @@ int reader__next(struct reader *reader, struct record *record);
  */
 int reader__trace(struct reader *reader, u64 size, struct cursor *trace, void **copy);
 
-/* The last record makes no sense. */
+/* Mark the last record as invalid, which ends the reading. */
 void reader__damaged(struct reader *reader);
 
 /* Say what the fault is and what to do about it. */

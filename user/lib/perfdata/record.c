@@ -36,7 +36,7 @@ static u64 get_if(struct cursor *cursor, u64 present)
 
 /*
  * Perf puts the ID in the same place for all events, so the first says where it is. The records
- * that a recorder makes up have ID 0, and the first event's layout.
+ * that a recorder synthesizes have ID 0, and the first event's layout.
  */
 static const struct event *find_event(const struct events *events, struct cursor body, bool sample)
 {
@@ -204,7 +204,7 @@ static void get_mmap(struct cursor *body, const struct record *record, struct si
 	sideband->mmap.executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
 	if (record->type == PERF_RECORD_MMAP2) {
 		get_file_identity(body, record->misc, sideband);
-		/* Perf leaves the protection out of its records of the kernel. */
+		/* perf leaves the protection out of its records for kernel mappings. */
 		sideband->mmap.executable = cursor__get(body, u32) & PROT_EXEC ||
 					    sideband->mmap.kernel;
 		cursor__take(body, sizeof(u32));
@@ -223,7 +223,10 @@ static void get_fork_or_exit(struct cursor *body, const struct record *record,
 	sideband->tid = cursor__get(body, s32);
 	sideband->parent.tid = cursor__get(body, s32);
 	sideband->parent.synthesized = record->misc & PERF_RECORD_MISC_FORK_EXEC;
-	/* Where records have no times, a thread must still not end before its trace begins. */
+	/*
+	 * Without a sample time, use the EXIT's own, or the thread would end before its trace
+	 * begins.
+	 */
 	time = cursor__get(body, u64);
 	if (sideband->kind == SIDEBAND_EXIT && !sideband->time)
 		sideband->time = time;

@@ -217,7 +217,7 @@ int writer__open(struct writer *writer, const char *path, bool directory, struct
 	return 0;
 }
 
-/* FNV-1a. A collision would only leave a file out of a list that its own record repeats. */
+/* FNV-1a. A collision only omits a build ID from the header; the MMAP2 record still has it. */
 static u64 hash_path(const char *path)
 {
 	u64 hash = UINT64_C(0xcbf29ce484222325);
@@ -269,7 +269,7 @@ void writer__add_trace(struct writer *writer, struct perf_auxtrace aux, const st
 	put_padded(writer, pieces, nr_pieces);
 }
 
-/* Write what is buffered, and only then a header that speaks of it. */
+/* Write the buffered data first, and only then the header that covers it. */
 static void commit(struct writer *writer)
 {
 	flush(writer);

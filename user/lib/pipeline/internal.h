@@ -1,23 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the files of the pipeline share. */
+/* Declarations shared by the files of the pipeline. */
 #ifndef RTIT_PIPELINE_INTERNAL_H
 #define RTIT_PIPELINE_INTERNAL_H
 
-#include "pipeline/lane.h"
+#include "pipeline/stream_decoder.h"
 #include "pipeline/pipeline.h"
 #include "util/vec.h"
 
-/* How much is decoded between two looks at the size of the block cache. */
+/* Bytes decoded between checks of the block cache's size. */
 #define SLICE_SIZE (256UL << 10)
 
-struct stream {
-	struct lane *lane;
+struct stream_queue {
+	struct stream_decoder *decoder;
 	VEC(struct span) spans;
 	size_t first; /* the spans before it are done */
-	size_t used; /* bytes of the first */
+	size_t used; /* bytes consumed of the first span */
 	size_t overdue; /* how many spans of a live source have waited for a whole round */
-	bool opened; /* the first */
-	u64 tsc; /* its place in the merge */
+	bool opened; /* the first span has been opened */
+	u64 tsc; /* the sort key of the merge */
 };
 
 struct pipeline {
@@ -25,26 +25,29 @@ struct pipeline {
 	struct pipeline_options options;
 	struct block_cache *blocks;
 	struct flow_worker *workers; /* @options.threads of them; set up when first needed */
-	VEC(struct stream) streams;
+	VEC(struct stream_queue) streams;
 	struct round round; /* its samples are those not yet delivered */
 	struct progress progress;
 	u64 switch_ip;
-	struct flow_stop *stops; /* for all lanes, if the code has uprobes */
-	bool ordered; /* by merge.c, and not split.c */
-	bool hungry; /* nothing more can be decoded without another round */
+	struct flow_stop *stops; /* shared by all stream decoders, if the code has uprobes */
+	bool ordered; /* decode with merge.c instead of split.c */
+	bool needs_round; /* nothing more can be decoded without another round */
 	bool done;
 };
 
-/* Returns NULL without memory. */
+/* @options->detail, or DETAIL_HOPS if the trace has no TNT packets to walk the code with. */
+enum flow_detail pipeline__detail(const struct pipeline *pipeline);
+
+/* Returns NULL on ENOMEM. */
 struct flow_worker *pipeline__worker(struct pipeline *pipeline, unsigned int index);
 
-/* The first span of @stream is decoded. */
-void pipeline__retire(struct pipeline *pipeline, struct stream *stream);
+/* Call when the first span of @stream is fully decoded. */
+void pipeline__release_span(struct pipeline *pipeline, struct stream_queue *stream);
 
-/* If the block cache is full, empty it; then returns true, and every lane must be relocated. */
+/* If the block cache is full, clear it and return true. Every stream decoder must then relocate. */
 bool pipeline__trim(struct pipeline *pipeline);
 
-/* Decode one batch of what is queued, and set @pipeline->hungry if that was all. */
+/* Decode one batch of what is queued, and set @pipeline->needs_round if that was all. */
 int merge__advance(struct pipeline *pipeline);
 int split__advance(struct pipeline *pipeline);
 

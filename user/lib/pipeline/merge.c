@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Decoding in order of time: the stream whose clock is earliest runs until it no longer is. */
+/* Decodes in time order: the stream with the earliest clock runs until another is earlier. */
 #include "pipeline/internal.h"
 
-/* Bytes a batch, so that each takes a fraction of a second. */
+/* Bytes per batch, chosen so that a batch takes a fraction of a second. */
 #define CALLS_BATCH (8UL << 20)
 #define STEPS_BATCH (64UL << 10)
 
 /* The streams that have spans, as a binary heap with the earliest on top. */
 struct heap {
-	struct stream **streams;
+	struct stream_queue **streams;
 	size_t len;
 };
 
-static bool is_before(const struct stream *a, const struct stream *b)
+static bool is_before(const struct stream_queue *a, const struct stream_queue *b)
 {
 	return a->tsc != b->tsc ? a->tsc < b->tsc : a < b;
 }
@@ -25,9 +25,9 @@ static size_t earlier_child(const struct heap *heap, size_t parent)
 	       (child + 1 < heap->len && is_before(heap->streams[child + 1], heap->streams[child]));
 }
 
-static void sink_down(struct heap *heap, size_t at)
+static void sift_down(struct heap *heap, size_t at)
 {
-	struct stream *stream = heap->streams[at];
+	struct stream_queue *stream = heap->streams[at];
 
 	for (size_t child = earlier_child(heap, at);
 	     child < heap->len && is_before(heap->streams[child], stream);
@@ -43,7 +43,7 @@ static u64 tsc_of(const struct pipeline *pipeline, u64 time)
 	return time_to_tsc(&source__config(pipeline->source)->time, time);
 }
 
-/* Deliver the samples from before @tsc, and return when the next one is. */
+/* Deliver the samples up to @tsc, and return the TSC of the next one. */
 static u64 deliver_samples(struct pipeline *pipeline, u64 tsc)
 {
 	struct round *round = &pipeline->round;
@@ -57,30 +57,31 @@ static u64 deliver_samples(struct pipeline *pipeline, u64 tsc)
 }
 
 /* Decode a slice of @stream's first span, and return its size. */
-static size_t run(struct pipeline *pipeline, struct flow_worker *worker, struct stream *stream,
-		  u64 limit_tsc, size_t most)
+static size_t run(struct pipeline *pipeline, struct flow_worker *worker,
+		  struct stream_queue *stream, u64 limit_tsc, size_t most)
 {
 	const struct span *span = &stream->spans.items[stream->first];
-	struct flow *flow = &stream->lane->flow;
+	struct flow *flow = &stream->decoder->flow;
 	size_t size;
 
 	if (!stream->opened)
-		lane__open_span(stream->lane, worker, span);
+		stream_decoder__open_span(stream->decoder, worker, span);
 	stream->opened = true;
 	/*
-	 * Stacks need order only within a thread, which stays on its CPU until the next switch. But
-	 * while tracing is off, its turn there may be yet to begin.
+	 * Call stacks need order only within a thread, which stays on its CPU until the next
+	 * switch. That does not help while tracing is off, when the thread may not be on this CPU
+	 * yet.
 	 */
 	if (pipeline->options.detail <= DETAIL_CALLS && span->tid < 0)
-		limit_tsc = MAX(limit_tsc, flow->state == FLOW_ON ? flow->context.switch_tsc : 0);
+		limit_tsc = MAX(limit_tsc, flow->state == FLOW_ON ? flow->switch_tsc : 0);
 	else if (pipeline->options.detail <= DETAIL_CALLS && !span->restart)
 		limit_tsc = TIME_NEVER;
 	size = MIN(span->size - stream->used, MIN(most, SLICE_SIZE));
 	size = size ? flow__feed(flow, worker, span->data + stream->used, size, limit_tsc) : 0;
 	stream->used += size;
-	stream->tsc = clock__tsc(&flow->clock);
+	stream->tsc = clock__tsc(&flow->context.clock);
 	if (stream->used == span->size)
-		pipeline__retire(pipeline, stream);
+		pipeline__release_span(pipeline, stream);
 	pipeline__trim(pipeline);
 	return size;
 }
@@ -98,7 +99,7 @@ int merge__advance(struct pipeline *pipeline)
 	size_t budget = pipeline->options.detail <= DETAIL_CALLS ? CALLS_BATCH : STEPS_BATCH;
 	struct flow_worker *worker = pipeline__worker(pipeline, 0);
 	struct heap heap = { calloc(pipeline->streams.len + 1, sizeof(void *)), 0 };
-	u64 horizon = tsc_of(pipeline, pipeline->round.horizon);
+	u64 time_watermark = tsc_of(pipeline, pipeline->round.time_watermark);
 
 	if (!worker || !heap.streams) {
 		free(heap.streams);
@@ -108,26 +109,28 @@ int merge__advance(struct pipeline *pipeline)
 		if (stream->first < stream->spans.len)
 			heap.streams[heap.len++] = stream;
 	for (size_t i = heap.len / 2; i--;)
-		sink_down(&heap, i);
+		sift_down(&heap, i);
 
 	while (heap.len && budget) {
-		struct stream *stream = heap.streams[0];
+		struct stream_queue *stream = heap.streams[0];
 		size_t second = earlier_child(&heap, 0);
 		u64 limit = second < heap.len ? heap.streams[second]->tsc + 1 : TIME_NEVER;
 
-		/* What is past the horizon waits for more rounds; if it is live, for only one. */
-		if (stream->tsc < horizon)
-			limit = MIN(limit, horizon);
-		else if (horizon != TIME_NEVER && !any_overdue(&heap))
+		/*
+		 * Trace past the time watermark waits for more rounds, but live trace for only one.
+		 */
+		if (stream->tsc < time_watermark)
+			limit = MIN(limit, time_watermark);
+		else if (time_watermark != TIME_NEVER && !any_overdue(&heap))
 			break;
 		limit = MIN(limit ?: TIME_NEVER, deliver_samples(pipeline, stream->tsc));
 		budget -= run(pipeline, worker, stream, limit, budget);
 		if (stream->first == stream->spans.len)
 			heap.streams[0] = heap.streams[--heap.len];
-		sink_down(&heap, 0);
+		sift_down(&heap, 0);
 	}
-	pipeline->hungry = budget || !heap.len;
-	if (pipeline->hungry)
+	pipeline->needs_round = budget || !heap.len;
+	if (pipeline->needs_round)
 		deliver_samples(pipeline, TIME_NEVER);
 	free(heap.streams);
 	return 0;

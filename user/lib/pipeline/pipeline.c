@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Takes rounds from the source and queues their spans, for merge.c or split.c to decode. */
 #include <sched.h>
-#include "flow/memo.h"
+#include "flow/transition_cache.h"
 #include "pipeline/internal.h"
-#include "util/monotonic.h"
 
 static unsigned int count_cpus(void)
 {
@@ -22,7 +21,7 @@ int pipeline__new(struct pipeline **result, struct source *source,
 		return error__no_memory(error);
 	pipeline->source = source;
 	pipeline->options = *options;
-	pipeline->hungry = true;
+	pipeline->needs_round = true;
 	/* A thread may hit a probe on one CPU, and run its instruction on another. */
 	pipeline->ordered = options->detail >= DETAIL_CALLS || probed;
 	if (probed)
@@ -46,9 +45,9 @@ void pipeline__free(struct pipeline *pipeline)
 	if (!pipeline)
 		return;
 	for (unsigned int i = 0; pipeline->workers && i < pipeline->options.threads; i++)
-		memo__free(pipeline->workers[i].memo);
+		transition_cache__free(pipeline->workers[i].transitions);
 	vec_for_each(stream, &pipeline->streams) {
-		free(stream->lane);
+		free(stream->decoder);
 		vec_free(&stream->spans);
 	}
 	vec_free(&pipeline->streams);
@@ -71,9 +70,11 @@ struct flow_worker *pipeline__worker(struct pipeline *pipeline, unsigned int ind
 	enum flow_detail detail = pipeline__detail(pipeline);
 
 	worker->blocks = pipeline->blocks;
-	if (!worker->memo && detail <= DETAIL_CALLS && !pipeline->options.plain) {
-		worker->memo = memo__new(detail, source__config(pipeline->source), worker);
-		if (!worker->memo)
+	worker->no_avx2 = pipeline->options.no_avx2;
+	if (!worker->transitions && detail <= DETAIL_CALLS && !pipeline->options.reference) {
+		worker->transitions =
+			transition_cache__new(detail, source__config(pipeline->source), worker);
+		if (!worker->transitions)
 			return NULL;
 	}
 	if (!worker->sink)
@@ -81,28 +82,28 @@ struct flow_worker *pipeline__worker(struct pipeline *pipeline, unsigned int ind
 	return worker->sink ? worker : NULL;
 }
 
-static void on_all_memos(struct pipeline *pipeline, void (*action)(struct memo *memo))
+static void on_all_caches(struct pipeline *pipeline, void (*action)(struct transition_cache *cache))
 {
 	for (unsigned int i = 0; i < pipeline->options.threads; i++)
-		if (pipeline->workers[i].memo)
-			action(pipeline->workers[i].memo);
+		if (pipeline->workers[i].transitions)
+			action(pipeline->workers[i].transitions);
 }
 
-void pipeline__harvest(struct pipeline *pipeline)
+void pipeline__flush(struct pipeline *pipeline)
 {
-	on_all_memos(pipeline, memo__harvest);
+	on_all_caches(pipeline, transition_cache__flush);
 }
 
 static void relocate_all(struct pipeline *pipeline)
 {
 	vec_for_each(stream, &pipeline->streams)
-		if (stream->lane->located)
-			flow__relocate(&stream->lane->flow);
+		if (stream->decoder->located)
+			flow__relocate(&stream->decoder->flow);
 }
 
 static void clear_caches(struct pipeline *pipeline)
 {
-	on_all_memos(pipeline, memo__clear);
+	on_all_caches(pipeline, transition_cache__clear);
 	block_cache__clear(pipeline->blocks);
 	relocate_all(pipeline);
 }
@@ -115,7 +116,7 @@ bool pipeline__trim(struct pipeline *pipeline)
 	return true;
 }
 
-void pipeline__retire(struct pipeline *pipeline, struct stream *stream)
+void pipeline__release_span(struct pipeline *pipeline, struct stream_queue *stream)
 {
 	const struct span *span = &stream->spans.items[stream->first++];
 
@@ -127,18 +128,19 @@ void pipeline__retire(struct pipeline *pipeline, struct stream *stream)
 	stream->opened = false;
 }
 
-static struct stream *stream_of(struct pipeline *pipeline, u32 index)
+static struct stream_queue *stream_of(struct pipeline *pipeline, u32 index)
 {
 	while (pipeline->streams.len <= index) {
-		struct lane *lane = lane__new(pipeline->source, pipeline__detail(pipeline));
-		struct stream *stream = lane ? vec_push(&pipeline->streams) : NULL;
+		struct stream_decoder *decoder = stream_decoder__new(pipeline->source,
+								     pipeline__detail(pipeline));
+		struct stream_queue *stream = decoder ? vec_push(&pipeline->streams) : NULL;
 
 		if (!stream) {
-			free(lane);
+			free(decoder);
 			return NULL;
 		}
-		stream->lane = lane;
-		lane->flow.stops = pipeline->stops;
+		stream->decoder = decoder;
+		decoder->flow.stops = pipeline->stops;
 	}
 	return &pipeline->streams.items[index];
 }
@@ -152,17 +154,17 @@ static int queue_round(struct pipeline *pipeline)
 		if (stream->spans.len)
 			memmove(stream->spans.items, stream->spans.items + stream->first,
 				stream->spans.len * sizeof(struct span));
-		stream->overdue = round->live ? stream->spans.len : 0;
+		stream->overdue = round->overdue ? stream->spans.len : 0;
 		stream->first = 0;
 	}
 	for (size_t i = 0; i < round->nr_spans; i++) {
-		struct stream *stream = stream_of(pipeline, round->spans[i].stream);
+		struct stream_queue *stream = stream_of(pipeline, round->spans[i].stream);
 		struct span *span = stream ? vec_push(&stream->spans) : NULL;
 
 		if (!span)
 			return -ENOMEM;
 		*span = round->spans[i];
-		stream->lane->flow.context.switch_ip = pipeline->switch_ip;
+		stream->decoder->flow.switch_ip = pipeline->switch_ip;
 		pipeline->progress.waiting += span->size;
 	}
 	return 0;
@@ -171,13 +173,13 @@ static int queue_round(struct pipeline *pipeline)
 static int report_lost_sideband(struct pipeline *pipeline)
 {
 	struct flow_worker *worker = pipeline__worker(pipeline, 0);
-	struct stream *stream = stream_of(pipeline, 0);
+	struct stream_queue *stream = stream_of(pipeline, 0);
 
 	if (!worker || !stream)
 		return -ENOMEM;
-	flow__relocate(&stream->lane->flow);
+	flow__relocate(&stream->decoder->flow);
 	for (u64 i = 0; i < pipeline->round.lost_sideband; i++)
-		flow__lost_sideband(&stream->lane->flow, worker);
+		flow__lost_sideband(&stream->decoder->flow, worker);
 	return 0;
 }
 
@@ -186,13 +188,10 @@ static int next_round(struct pipeline *pipeline, int timeout_ms, struct rtit_err
 	struct machine *machine = source__machine(pipeline->source);
 	int err;
 
-	if (pipeline->round.live && block_cache__is_stale(pipeline->blocks, machine))
+	if (pipeline->round.settled && block_cache__is_stale(pipeline->blocks, machine))
 		clear_caches(pipeline);
 	if (!pipeline->progress.waiting && pipeline->round.settled)
 		machine__forget(machine, pipeline->round.settled);
-	/* Bytes that are held back keep a live ring from filling up to its next wake-up. */
-	if (pipeline->round.live && pipeline->progress.waiting)
-		timeout_ms = 0;
 	err = source__next(pipeline->source, timeout_ms, &pipeline->round, error);
 	if (err)
 		return err;
@@ -200,29 +199,29 @@ static int next_round(struct pipeline *pipeline, int timeout_ms, struct rtit_err
 	    pipeline->options.detail >= DETAIL_CALLS && source__config(pipeline->source)->kernel)
 		pipeline->switch_ip = machine__kernel_symbol(machine, "__switch_to");
 	relocate_all(pipeline);
-	pipeline->hungry = false;
+	pipeline->needs_round = false;
 	if (queue_round(pipeline) ||
 	    (pipeline->round.lost_sideband && report_lost_sideband(pipeline)))
 		return error__no_memory(error);
 	return 0;
 }
 
-/* Nothing that follows continues what has been decoded. */
-static int break_off(struct pipeline *pipeline)
+/* Mark a discontinuity in every stream. */
+static int break_all(struct pipeline *pipeline)
 {
 	struct flow_worker *worker = pipeline__worker(pipeline, 0);
 
 	if (!worker)
 		return -ENOMEM;
 	vec_for_each(stream, &pipeline->streams)
-		if (stream->lane->located)
-			flow__break(&stream->lane->flow, worker, false);
+		if (stream->decoder->located)
+			flow__break(&stream->decoder->flow, worker, false);
 	return 0;
 }
 
 static int end_window(struct pipeline *pipeline)
 {
-	int err = break_off(pipeline);
+	int err = break_all(pipeline);
 
 	if (!err && pipeline->options.paused)
 		pipeline->options.paused(pipeline->options.context);
@@ -231,7 +230,7 @@ static int end_window(struct pipeline *pipeline)
 
 static int finish(struct pipeline *pipeline)
 {
-	if (break_off(pipeline))
+	if (break_all(pipeline))
 		return -ENOMEM;
 	vec_for_each(stream, &pipeline->streams) {
 		pipeline->progress.decoded += stream->used;
@@ -248,34 +247,34 @@ int pipeline__advance(struct pipeline *pipeline, int timeout_ms, struct rtit_err
 
 	if (pipeline->done)
 		return 0;
-	err = pipeline->hungry ? next_round(pipeline, timeout_ms, error) : 0;
+	err = pipeline->needs_round ? next_round(pipeline, timeout_ms, error) : 0;
 	if (err)
 		return err;
 	err = pipeline->ordered ? merge__advance(pipeline) : split__advance(pipeline);
-	if (!err && pipeline->hungry && pipeline->round.paused)
+	if (!err && pipeline->needs_round && pipeline->round.paused)
 		err = end_window(pipeline);
 	if (!err &&
-	    ((pipeline->hungry && pipeline->round.last) || source__give_up(pipeline->source)))
+	    ((pipeline->needs_round && pipeline->round.last) || source__give_up(pipeline->source)))
 		err = finish(pipeline);
 	if (err || block_cache__failed(pipeline->blocks))
 		return error__no_memory(error);
 	return !pipeline->done;
 }
 
-int pipeline__catch_up(struct pipeline *pipeline, int limit_ms, bool *caught_up,
-		       struct rtit_error *error)
+void pipeline__sync(struct pipeline *pipeline)
 {
-	s64 deadline = monotonic_ms() + limit_ms;
-	bool fresh = false;
-	int more;
-
 	source__flush(pipeline->source);
-	do {
-		fresh |= pipeline->hungry;
-		more = pipeline__advance(pipeline, 0, error);
-		*caught_up = !more || (fresh && pipeline->round.current && pipeline->hungry);
-	} while (more > 0 && !*caught_up && monotonic_ms() < deadline);
-	return more;
+	pipeline->round.current = false;
+}
+
+bool pipeline__is_synced(const struct pipeline *pipeline)
+{
+	return pipeline->done || (pipeline->round.current && pipeline->needs_round);
+}
+
+unsigned int pipeline__threads(const struct pipeline *pipeline)
+{
+	return pipeline->options.threads;
 }
 
 struct progress pipeline__progress(const struct pipeline *pipeline)

@@ -3,22 +3,24 @@
 #ifndef RTIT_PIPELINE_PIPELINE_H
 #define RTIT_PIPELINE_PIPELINE_H
 
-#include "flow/flow.h"
+#include "flow/step.h"
 #include "source/source.h"
 
 struct pipeline;
 
 struct pipeline_options {
 	/*
-	 * Up to DETAIL_EDGES, threads share the work. From DETAIL_CALLS on there is one, which
-	 * keeps each traced thread in order, and from DETAIL_STEPS on all streams too.
+	 * Up to DETAIL_EDGES, several threads decode. From DETAIL_CALLS on, a single thread decodes
+	 * and keeps each traced thread in order. From DETAIL_STEPS on, it also orders all streams.
 	 */
 	enum flow_detail detail;
 	unsigned int threads; /* 0 for as many as the process may run at once */
-	bool plain; /* no memo: slow, and what the memo is checked against */
-	/* A sink for one more decoding thread, or NULL without memory. It stays the caller's. */
+	/* For tests, which compare the fast paths with each other and with the reference path. */
+	bool reference; /* use only the packet handlers */
+	bool no_avx2;
+	/* Create a sink for another decoding thread; NULL on ENOMEM. The caller still owns it. */
 	struct sink *(*new_sink)(void *context);
-	/* Called with each sample of another event, in its place among the steps. May be NULL. */
+	/* Called for each sample of another event, in time order with the steps. May be NULL. */
 	void (*sample)(void *context, const struct sample *sample);
 	/* Called where tracing was turned off for a time, on every stream. May be NULL. */
 	void (*paused)(void *context);
@@ -40,16 +42,16 @@ void pipeline__free(struct pipeline *pipeline);
  */
 int pipeline__advance(struct pipeline *pipeline, int timeout_ms, struct rtit_error *error);
 
-/* For a live source: the same, until all that has been traced by now is decoded, or @limit_ms. */
-int pipeline__catch_up(struct pipeline *pipeline, int limit_ms, bool *caught_up,
-		       struct rtit_error *error);
+/* Ask the source for everything traced so far. pipeline__is_synced() tells when it is decoded. */
+void pipeline__sync(struct pipeline *pipeline);
+bool pipeline__is_synced(const struct pipeline *pipeline);
 
-/* Have the sinks hear of every step that was decoded so far. */
-void pipeline__harvest(struct pipeline *pipeline);
+/* Report every step decoded so far to the sinks. */
+void pipeline__flush(struct pipeline *pipeline);
 
 struct progress pipeline__progress(const struct pipeline *pipeline);
 
-/* @options->detail, or DETAIL_HOPS if the trace has no TNT packets to walk the code with. */
-enum flow_detail pipeline__detail(const struct pipeline *pipeline);
+/* How many threads may decode. */
+unsigned int pipeline__threads(const struct pipeline *pipeline);
 
 #endif

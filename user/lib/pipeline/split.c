@@ -1,263 +1,271 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Decoding in any order, on many threads. A PSB+ says all that a decoder must know, so a stream
- * is cut there into pieces, which threads take one at a time. The piece before a joint reads the
- * PSB+ to learn where it ends, and the one after reads it again, silently, to know its start.
- * The threads look for the joints too, so that what only one can do does not touch the trace.
+ * Decodes in any order, on many threads. A PSB+ holds all the state that a decoder needs, so
+ * streams are cut at such sync points into segments, which threads take one at a time. The segment
+ * before a sync point reads the PSB+ to learn where it ends. The segment after reads it again,
+ * without reporting, to get its initial state. The threads also search for the sync points, so the
+ * serial part of the work never touches the trace.
  */
 #include <pthread.h>
-#include "flow/team.h"
+#include "flow/interleave.h"
 #include "pipeline/internal.h"
 
 #define BATCH_PER_THREAD (8UL << 20)
 #define MAX_BATCH	 (64UL << 20)
-#define PIECE_SIZE	 (32UL << 10)
+#define SEGMENT_SIZE	 (32UL << 10)
 
 struct position {
 	size_t span;
 	size_t byte;
 };
 
-struct piece {
-	struct stream *stream;
-	struct lane *lane;
-	struct position cut; /* it begins at the first joint within PIECE_SIZE; 0 for the first */
+struct segment {
+	struct stream_queue *stream;
+	struct stream_decoder *decoder;
+	struct position cut; /* it starts at the first sync point within SEGMENT_SIZE; 0 if first */
 	struct position at; /* the next byte to decode */
-	struct position end; /* until it is placed, that of the stream in this batch */
-	size_t joint; /* the size of the PSB+ at @at that is still to be read silently */
+	struct position end; /* before place(), the end of the stream in this batch */
+	size_t sync_size; /* the size of the PSB+ at @at that is still to be read silently */
 	bool placed;
-	bool empty; /* it has no joint, so the piece before goes on */
+	bool empty; /* it has no sync point, so the previous segment covers it */
 };
 
 struct batch {
 	struct pipeline *pipeline;
-	VEC(struct piece) pieces;
-	size_t next_piece;
+	VEC(struct segment) segments;
+	size_t next_segment;
 	size_t size;
 };
 
-struct helper {
+struct decoding_thread {
 	struct batch *batch;
 	struct flow_worker *worker;
-	pthread_t thread;
-	struct piece *pieces[TEAM_SIZE]; /* that of each member of its team */
+	pthread_t id;
+	struct segment *segments[INTERLEAVE_SIZE]; /* one per member of its interleaved group */
 };
 
-static void ignore(struct sink *sink __maybe_unused, const struct flow *flow __maybe_unused,
+static void ignore(struct sink *sink __maybe_unused,
+		   const struct flow_context *context __maybe_unused,
 		   const struct step *step __maybe_unused, u64 times __maybe_unused)
 {
 }
 
-static void read_joint(struct piece *piece, const struct flow_worker *worker,
-		       const struct span *span)
+static void read_sync_point(struct segment *segment, const struct flow_worker *worker,
+			    const struct span *span)
 {
-	struct sink deaf = { .step = ignore };
-	struct flow_worker silent = { .blocks = worker->blocks, .sink = &deaf };
+	struct sink discard = { .step = ignore };
+	struct flow_worker silent = { .blocks = worker->blocks, .sink = &discard };
 
-	lane__aim(piece->lane, span);
-	piece->lane->flow.offset = span->offset + piece->at.byte;
-	flow__feed(&piece->lane->flow, &silent, span->data + piece->at.byte, piece->joint,
-		   TIME_NEVER);
-	piece->at.byte += piece->joint;
-	piece->joint = 0;
+	stream_decoder__select_span(segment->decoder, span);
+	segment->decoder->flow.offset = span->offset + segment->at.byte;
+	flow__feed(&segment->decoder->flow, &silent, span->data + segment->at.byte,
+		   segment->sync_size, TIME_NEVER);
+	segment->at.byte += segment->sync_size;
+	segment->sync_size = 0;
 }
 
-static bool is_done(const struct piece *piece)
+static bool is_done(const struct segment *segment)
 {
-	return piece->empty || piece->at.span > piece->end.span;
+	return segment->empty || segment->at.span > segment->end.span;
 }
 
-/* The size of the joint that @piece begins with, and its place in *@byte; or 0. */
-static size_t find_joint(const struct piece *piece, size_t *byte)
+/* Find the sync point that starts @segment. Returns its size and sets *@byte, or returns 0. */
+static size_t find_sync_point(const struct segment *segment, size_t *byte)
 {
-	const struct span *span = &piece->stream->spans.items[piece->cut.span];
-	const struct trace_config *config = piece->lane->flow.config;
-	size_t last = piece->cut.byte + PIECE_SIZE, size = 0;
+	const struct span *span = &segment->stream->spans.items[segment->cut.span];
+	const struct trace_config *config = segment->decoder->flow.context.config;
+	size_t last = segment->cut.byte + SEGMENT_SIZE, size = 0;
 	bool found = true;
 
-	for (*byte = piece->cut.byte; *byte < MIN(last, span->size); *byte += PSB_SIZE) {
+	for (*byte = segment->cut.byte; *byte < MIN(last, span->size); *byte += PSB_SIZE) {
 		*byte += packet__find_psb(span->data + *byte,
 					  MIN(last + 2 * PSB_SIZE, span->size) - *byte, &found);
 		if (found && *byte < last)
-			size = flow__joint_size(config, span->data + *byte, span->size - *byte);
+			size = flow__sync_point_size(config, span->data + *byte,
+						     span->size - *byte);
 		if (size || !found)
 			break;
 	}
 	return size;
 }
 
-/* Find where @piece begins, and where the next does. */
-static void place(const struct batch *batch, struct piece *piece)
+/* Find where @segment begins, and where the next does. */
+static void place(const struct batch *batch, struct segment *segment)
 {
-	const struct piece *end = batch->pieces.items + batch->pieces.len;
-	size_t byte, joint;
+	const struct segment *end = batch->segments.items + batch->segments.len;
+	size_t byte, sync_size;
 
-	piece->placed = true;
-	if (piece->cut.byte) {
-		piece->joint = find_joint(piece, &piece->at.byte);
-		piece->empty = !piece->joint;
+	segment->placed = true;
+	if (segment->cut.byte) {
+		segment->sync_size = find_sync_point(segment, &segment->at.byte);
+		segment->empty = !segment->sync_size;
 	}
-	for (const struct piece *next = piece + 1; !piece->empty && next < end && next->cut.byte;
-	     next++) {
-		joint = find_joint(next, &byte);
-		if (joint) {
-			piece->end = (struct position){ next->cut.span, byte + joint };
+	for (const struct segment *next = segment + 1;
+	     !segment->empty && next < end && next->cut.byte; next++) {
+		sync_size = find_sync_point(next, &byte);
+		if (sync_size) {
+			segment->end = (struct position){ next->cut.span, byte + sync_size };
 			break;
 		}
 	}
 }
 
-/* The next slice of @piece, which is not done. */
-static struct stretch slice_of(struct piece *piece, struct flow_worker *worker)
+/* The next slice of @segment, which is not done. */
+static struct work_item slice_of(struct segment *segment, struct flow_worker *worker)
 {
-	const struct span *span = &piece->stream->spans.items[piece->at.span];
-	size_t end = piece->at.span == piece->end.span ? piece->end.byte : span->size;
-	struct stretch slice = { .flow = &piece->lane->flow };
+	const struct span *span = &segment->stream->spans.items[segment->at.span];
+	size_t end = segment->at.span == segment->end.span ? segment->end.byte : span->size;
+	struct work_item slice = { .flow = &segment->decoder->flow };
 
-	if (piece->joint)
-		read_joint(piece, worker, span);
-	else if (!piece->at.byte)
-		lane__open_span(piece->lane, worker, span);
-	slice.size = MIN(end - piece->at.byte, SLICE_SIZE);
-	slice.bytes = slice.size ? span->data + piece->at.byte : NULL;
-	piece->at.byte += slice.size;
-	if (piece->at.byte == end)
-		piece->at = (struct position){ piece->at.span + 1, 0 };
+	if (segment->sync_size)
+		read_sync_point(segment, worker, span);
+	else if (!segment->at.byte)
+		stream_decoder__open_span(segment->decoder, worker, span);
+	slice.size = MIN(end - segment->at.byte, SLICE_SIZE);
+	slice.bytes = slice.size ? span->data + segment->at.byte : NULL;
+	segment->at.byte += slice.size;
+	if (segment->at.byte == end)
+		segment->at = (struct position){ segment->at.span + 1, 0 };
 	return slice;
 }
 
 /* Stops early if the block cache fills up. */
-static bool give_slice(void *context, unsigned int index, struct stretch *stretch)
+static bool next_slice(void *context, unsigned int index, struct work_item *item)
 {
-	struct helper *helper = context;
-	struct piece **piece = &helper->pieces[index];
-	struct batch *batch = helper->batch;
+	struct decoding_thread *thread = context;
+	struct segment **segment = &thread->segments[index];
+	struct batch *batch = thread->batch;
 
-	if (block_cache__is_full(helper->worker->blocks))
+	if (block_cache__is_full(thread->worker->blocks))
 		return false;
-	while (!*piece || is_done(*piece)) {
-		size_t next = __atomic_fetch_add(&batch->next_piece, 1, __ATOMIC_RELAXED);
+	while (!*segment || is_done(*segment)) {
+		size_t next = __atomic_fetch_add(&batch->next_segment, 1, __ATOMIC_RELAXED);
 
-		if (next >= batch->pieces.len)
+		if (next >= batch->segments.len)
 			return false;
-		*piece = &batch->pieces.items[next];
-		if (!(*piece)->placed)
-			place(batch, *piece);
+		*segment = &batch->segments.items[next];
+		if (!(*segment)->placed)
+			place(batch, *segment);
 	}
-	*stretch = slice_of(*piece, helper->worker);
+	*item = slice_of(*segment, thread->worker);
 	return true;
 }
 
 static void *work(void *context)
 {
-	struct helper *helper = context;
+	struct decoding_thread *thread = context;
 
-	team__feed(helper->worker, give_slice, helper);
+	interleave__feed(thread->worker, next_slice, thread);
 	return NULL;
 }
 
-/* A thread that cannot be had only leaves its share to the others. */
+/* If a thread cannot be started, the others do its share. */
 static int run_threads(struct batch *batch)
 {
-	size_t count = MIN(batch->pipeline->options.threads, batch->pieces.len), started = 1;
-	struct helper *helpers;
+	size_t count = MIN(batch->pipeline->options.threads, batch->segments.len), started = 1;
+	struct decoding_thread *threads;
 
-	count = MIN(count - 1, batch->size / (TEAM_SIZE * PIECE_SIZE)) + 1;
-	helpers = calloc(count, sizeof(*helpers));
-	for (size_t i = 0; helpers && i < count; i++)
-		helpers[i] = (struct helper){ batch, pipeline__worker(batch->pipeline, i), 0, {} };
-	if (!helpers || !helpers->worker) {
-		free(helpers);
+	count = MIN(count - 1, batch->size / (INTERLEAVE_SIZE * SEGMENT_SIZE)) + 1;
+	threads = calloc(count, sizeof(*threads));
+	for (size_t i = 0; threads && i < count; i++)
+		threads[i] = (struct decoding_thread){
+			batch, pipeline__worker(batch->pipeline, i), 0, {}
+		};
+	if (!threads || !threads->worker) {
+		free(threads);
 		return -ENOMEM;
 	}
-	batch->next_piece = 0;
-	while (started < count && helpers[started].worker &&
-	       !pthread_create(&helpers[started].thread, NULL, work, &helpers[started]))
+	batch->next_segment = 0;
+	while (started < count && threads[started].worker &&
+	       !pthread_create(&threads[started].id, NULL, work, &threads[started]))
 		started++;
-	work(helpers);
+	work(threads);
 	while (--started)
-		pthread_join(helpers[started].thread, NULL);
-	free(helpers);
+		pthread_join(threads[started].id, NULL);
+	free(threads);
 	return 0;
 }
 
-static int add_cut(struct batch *batch, struct stream *stream, struct position cut)
+static int add_cut(struct batch *batch, struct stream_queue *stream, struct position cut)
 {
 	struct pipeline *pipeline = batch->pipeline;
-	struct lane *lane = lane__new(pipeline->source, pipeline__detail(pipeline));
-	struct piece *piece = lane ? vec_push(&batch->pieces) : NULL;
+	struct stream_decoder *decoder = stream_decoder__new(pipeline->source,
+							     pipeline__detail(pipeline));
+	struct segment *segment = decoder ? vec_push(&batch->segments) : NULL;
 
-	if (!piece) {
-		free(lane);
+	if (!segment) {
+		free(decoder);
 		return -ENOMEM;
 	}
-	lane->earliest = source__config(pipeline->source)->tsc ? 0 : stream->lane->earliest;
-	*piece = (struct piece){ .stream = stream, .lane = lane, .cut = cut, .at = cut };
+	decoder->earliest = source__config(pipeline->source)->tsc ? 0 : stream->decoder->earliest;
+	*segment = (struct segment){ .stream = stream, .decoder = decoder, .cut = cut, .at = cut };
 	return 0;
 }
 
 /*
- * Without a clock, which code a thread had is known only from the trace that came before, until
- * that has reached code that is never replaced.
+ * Without timestamps, only the preceding trace tells which mappings a thread had. Splitting is safe
+ * once decoding has reached mappings that are never replaced.
  */
-static bool can_split(const struct pipeline *pipeline, const struct lane *lane,
+static bool can_split(const struct pipeline *pipeline, const struct stream_decoder *decoder,
 		      const struct span *span)
 {
 	const struct trace_config *config = source__config(pipeline->source);
-	const struct flow_context *context = &lane->flow.context;
+	const struct flow_context *context = &decoder->flow.context;
 
-	if (pipeline->options.plain)
+	if (pipeline->options.reference)
 		return false;
 	return config->tsc || !config->time.mult ||
-	       (lane->located && lane->tid >= 0 && lane->tid == span->tid &&
+	       (decoder->located && decoder->tid >= 0 && decoder->tid == span->tid &&
 		MIN(context->user.until, context->kernel.until) == TIME_NEVER);
 }
 
-static int plan(struct batch *batch, struct stream *stream, size_t budget)
+static int plan(struct batch *batch, struct stream_queue *stream, size_t budget)
 {
-	size_t first = batch->pieces.len, size = 0, byte = PIECE_SIZE;
-	struct piece *piece = vec_push(&batch->pieces);
+	size_t first = batch->segments.len, size = 0, byte = SEGMENT_SIZE;
+	struct segment *segment = vec_push(&batch->segments);
 	struct position end = {};
 	int err = 0;
 
-	if (!piece)
+	if (!segment)
 		return -ENOMEM;
-	*piece = (struct piece){ .stream = stream, .lane = stream->lane, .at.span = stream->first };
+	*segment = (struct segment){ .stream = stream,
+				     .decoder = stream->decoder,
+				     .at.span = stream->first };
 	for (size_t i = stream->first; i < stream->spans.len && size < budget && !err; i++) {
 		const struct span *span = &stream->spans.items[i];
-		bool splits = can_split(batch->pipeline, stream->lane, span);
+		bool splits = can_split(batch->pipeline, stream->decoder, span);
 
 		end = (struct position){ i, span->size };
 		size += span->size;
-		for (; splits && !err && byte < span->size; byte += PIECE_SIZE)
+		for (; splits && !err && byte < span->size; byte += SEGMENT_SIZE)
 			err = add_cut(batch, stream, (struct position){ i, byte });
 		byte = byte > span->size ? byte - span->size : 1;
 		if (!splits && size >= SLICE_SIZE)
 			break;
 	}
-	for (size_t i = first; i < batch->pieces.len; i++)
-		batch->pieces.items[i].end = end;
+	for (size_t i = first; i < batch->segments.len; i++)
+		batch->segments.items[i].end = end;
 	batch->size += size;
 	return err;
 }
 
-/* Each stream goes on with the lane of its last piece. */
-static void retire(struct batch *batch)
+/* Each stream continues with the stream decoder of its last segment. */
+static void finish_batch(struct batch *batch)
 {
-	vec_for_each(piece, &batch->pieces) {
-		struct stream *stream = piece->stream;
+	vec_for_each(segment, &batch->segments) {
+		struct stream_queue *stream = segment->stream;
 
-		if (piece->empty) {
-			free(piece->lane);
+		if (segment->empty) {
+			free(segment->decoder);
 			continue;
 		}
-		if (stream->lane != piece->lane)
-			free(stream->lane);
-		stream->lane = piece->lane;
-		while (stream->first <= piece->end.span)
-			pipeline__retire(batch->pipeline, stream);
+		if (stream->decoder != segment->decoder)
+			free(stream->decoder);
+		stream->decoder = segment->decoder;
+		while (stream->first <= segment->end.span)
+			pipeline__release_span(batch->pipeline, stream);
 	}
-	vec_free(&batch->pieces);
+	vec_free(&batch->segments);
 }
 
 static int run(struct batch *batch)
@@ -269,9 +277,9 @@ static int run(struct batch *batch)
 			return -ENOMEM;
 		if (!pipeline__trim(batch->pipeline))
 			return 0;
-		vec_for_each(piece, &batch->pieces)
-			if (piece->lane->located)
-				flow__relocate(&piece->lane->flow);
+		vec_for_each(segment, &batch->segments)
+			if (segment->decoder->located)
+				flow__relocate(&segment->decoder->flow);
 	}
 }
 
@@ -284,11 +292,11 @@ int split__advance(struct pipeline *pipeline)
 	vec_for_each(stream, &pipeline->streams)
 		if (!err && stream->first < stream->spans.len && batch.size < budget)
 			err = plan(&batch, stream, budget - batch.size);
-	if (!err && batch.pieces.len)
+	if (!err && batch.segments.len)
 		err = run(&batch);
-	retire(&batch);
-	pipeline->hungry = true;
+	finish_batch(&batch);
+	pipeline->needs_round = true;
 	vec_for_each(stream, &pipeline->streams)
-		pipeline->hungry &= stream->first == stream->spans.len;
+		pipeline->needs_round &= stream->first == stream->spans.len;
 	return err;
 }

@@ -1,25 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A perf.data. A file is read through once for its sideband and the places of its trace, which is
- * then handed out oldest first. A pipe is handed out as it arrives, a little behind.
+ * A perf.data source. A file is scanned once for its sideband and the locations of its trace, which
+ * is then returned oldest first. A pipe's trace is returned as it arrives, with a short delay.
  */
 #include "perfdata/reader.h"
-#include "source/feed.h"
+#include "source/ordered_events.h"
 #include "source/internal.h"
 
 /*
- * A recorder reads all its rings once between FINISHED_ROUND records: a batch. The sideband that a
- * chunk needs may be in the next batch, and only the one after that shows that none is older.
+ * A batch is one pass of the recorder over all its rings, ended by FINISHED_ROUND. The sideband for
+ * a chunk may be in the next batch, and only the batch after that proves that no older sideband is
+ * still to come.
  */
 #define BATCHES_BEHIND 3
 
 struct file_source {
 	struct source source;
 	struct reader reader;
-	struct feed feed;
-	u64 newest[BATCHES_BEHIND + 1]; /* the latest time at the end of the last batches */
+	struct ordered_events events;
+	u64 newest[BATCHES_BEHIND + 1]; /* the newest timestamp at the end of each recent batch */
 	size_t files_told;
-	bool ready; /* the machine knows what it must before the first event */
+	bool ready; /* the machine is set up, so sideband can be applied */
 	bool ended;
 };
 
@@ -44,7 +45,7 @@ static int add_trace(struct file_source *file, struct record *record)
 	err = reader__trace(&file->reader, aux.size, &trace, &chunk.copy);
 	chunk.data = trace.at;
 	chunk.size = err ? 0 : trace.left;
-	return feed__add_chunk(&file->feed, &chunk) ?: err;
+	return ordered_events__add_chunk(&file->events, &chunk) ?: err;
 }
 
 /* In a pipe, a build ID comes just before the first record that needs it. */
@@ -60,14 +61,14 @@ static int apply_sideband(struct file_source *file, u64 time, struct rtit_error 
 		if (machine__expect_build_id(file->source.machine, known->path, &known->build_id))
 			return error__no_memory(error);
 	}
-	return feed__apply(&file->feed, time, error);
+	return ordered_events__apply(&file->events, time, error);
 }
 
 static int end_batch(struct file_source *file, struct rtit_error *error)
 {
 	memmove(file->newest + 1, file->newest, BATCHES_BEHIND * sizeof(*file->newest));
-	file->newest[0] = file->feed.newest;
-	file->feed.batch++;
+	file->newest[0] = file->events.newest;
+	file->events.batch++;
 	return apply_sideband(file, file->newest[1], error);
 }
 
@@ -84,7 +85,7 @@ static int read_record(struct file_source *file, struct rtit_error *error)
 	if (record.type == PERF_RECORD_AUXTRACE)
 		err = add_trace(file, &record);
 	else
-		err = feed__add_record(&file->feed, &record);
+		err = ordered_events__add_record(&file->events, &record);
 	if (err == -ENOMEM)
 		return error__no_memory(error);
 	if (err)
@@ -102,13 +103,13 @@ static int end_reading(struct file_source *file, struct rtit_error *error)
 		file->source.incomplete = reader->fault != FAULT_UNFINISHED;
 		file->source.status.doubt = file->source.warning;
 	}
-	/* With no trace at all, a result would only mislead. */
-	if (file->source.incomplete && !file->feed.latest) {
+	/* If there is no trace at all, fail: an empty result would mislead. */
+	if (file->source.incomplete && !file->events.latest) {
 		reader__explain(reader, error);
 		file->source.warning.message[0] = '\0';
 		return -EBADMSG;
 	}
-	if (reader->lost_trace && feed__lose_end(&file->feed))
+	if (reader->lost_trace && ordered_events__lose_end(&file->events))
 		return error__no_memory(error);
 	return apply_sideband(file, TIME_NEVER, error);
 }
@@ -133,24 +134,24 @@ static int file_next(struct source *source, int timeout_ms, struct round *round,
 		     struct rtit_error *error)
 {
 	struct file_source *file = container_of(source, struct file_source, source);
-	struct feed_limits limits = { .batch = UINT64_MAX, .bytes = UINT64_MAX };
+	struct round_limits limits = { .batch = UINT64_MAX, .bytes = UINT64_MAX };
 	int err = read_on(file, timeout_ms, error);
 
 	if (err)
 		return err;
-	source__adopt_stats(source, &file->feed);
+	source__adopt_stats(source, &file->events);
 	limits.ended = file->ended;
-	limits.horizon = file->newest[BATCHES_BEHIND];
+	limits.time_watermark = file->newest[BATCHES_BEHIND];
 	if (!file->ended)
-		limits.batch = file->feed.batch - BATCHES_BEHIND;
+		limits.batch = file->events.batch - BATCHES_BEHIND;
 	source->stored = file->reader.input.mapped;
 	if (source->stored)
 		limits.bytes = STORED_ROUND_SIZE;
-	if (feed__round(&file->feed, &limits, round))
+	if (ordered_events__round(&file->events, &limits, round))
 		return error__no_memory(error);
 	if (source->stopped && file->ended && !round->last) {
 		source__cut_short(source);
-		round->horizon = TIME_NEVER;
+		round->time_watermark = TIME_NEVER;
 		round->last = true;
 	}
 	return 0;
@@ -168,7 +169,7 @@ static void file_close(struct source *source)
 {
 	struct file_source *file = container_of(source, struct file_source, source);
 
-	feed__free(&file->feed);
+	ordered_events__free(&file->events);
 	reader__close(&file->reader);
 }
 
@@ -193,7 +194,7 @@ static int find_trace(struct file_source *file, struct rtit_error *error)
 	}
 	if (meta__trace_event(&reader->meta))
 		return 0;
-	if (reader->lost_trace && file->feed.batch == BATCHES_BEHIND) {
+	if (reader->lost_trace && file->events.batch == BATCHES_BEHIND) {
 		reader__explain(reader, error);
 		return -EBADMSG;
 	}
@@ -210,7 +211,7 @@ static int prepare_machine(struct file_source *file, struct rtit_error *error)
 
 	if (source__adopt_meta(&file->source, meta))
 		return error__no_memory(error);
-	/* An image that makes no sense is reported where the trace needs it. */
+	/* An invalid vDSO image is reported later, if the trace needs it. */
 	vec_for_each(vdso, &meta->vdsos)
 		if (machine__add_vdso(machine, vdso->bytes, vdso->size) == -ENOMEM)
 			return error__no_memory(error);
@@ -232,9 +233,9 @@ int source__open_file(struct source **source, const char *path, const char *symf
 
 	if (!file)
 		return -ENOMEM;
-	file->feed.meta = &file->reader.meta;
-	file->feed.machine = file->source.machine;
-	file->feed.batch = BATCHES_BEHIND;
+	file->events.meta = &file->reader.meta;
+	file->events.machine = file->source.machine;
+	file->events.batch = BATCHES_BEHIND;
 	err = reader__open(&file->reader, path, file->source.wake_fd, error);
 	if (!err)
 		err = find_trace(file, error) ?: prepare_machine(file, error);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the kinds of source share. Each has a struct source first in its own. */
+/* Shared by all kinds of source. Each kind's struct starts with a struct source. */
 #ifndef RTIT_SOURCE_INTERNAL_H
 #define RTIT_SOURCE_INTERNAL_H
 
@@ -10,7 +10,7 @@
 #define MAX_SPAN_SIZE	  BIT(20)
 #define STORED_ROUND_SIZE BIT(26) /* how much of a stored trace one round holds */
 
-struct feed;
+struct ordered_events;
 struct meta;
 
 struct source_ops {
@@ -30,10 +30,10 @@ struct source {
 	struct trace_config config;
 	struct machine *machine;
 	const struct trigger_mark *mark;
-	int wake_fd; /* readable once it has been told to stop */
+	int wake_fd; /* readable after source__stop() */
 	atomic_bool stopped;
 	atomic_bool abandoned;
-	bool stored; /* all of it is at hand, so its end is not waited for once it is stopped */
+	bool stored; /* all data is already available, so a stop ends it at once */
 	bool incomplete;
 	struct rtit_error warning;
 	struct source_status status;
@@ -46,13 +46,13 @@ void *source__new(const struct source_ops *ops, const struct machine_options *op
 /* End a constructor: set *@result, or on failure close @source. Returns @err. */
 int source__opened(struct source **result, struct source *source, int err);
 
-/* Set the configuration, and tell the machine of clocks and filters. Returns 0 or -ENOMEM. */
+/* Set the configuration, and pass the clocks and filters to the machine. Returns 0 or -ENOMEM. */
 int source__adopt_meta(struct source *source, const struct meta *meta);
 
-/* Bring @source->status up to date with the sideband that @feed has applied. */
-void source__adopt_stats(struct source *source, const struct feed *feed);
+/* Bring @source->status up to date with the sideband that @events has applied. */
+void source__adopt_stats(struct source *source, const struct ordered_events *events);
 
-/* It was told to stop before its end. */
+/* Record that the source was stopped before its end. */
 void source__cut_short(struct source *source);
 
 #endif

@@ -1,21 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A running target. Its spans are in the AUX rings themselves, or else in the backlog. */
 #include "capture/ring_reader.h"
-#include "source/feed.h"
+#include "source/ordered_events.h"
 #include "source/internal.h"
+#include "source/live.h"
 #include "util/monotonic.h"
 
 /* A round takes batches until it has this much trace, or this much in records. */
 #define ROUND_TRACE_SIZE   BIT(23)
 #define ROUND_RECORDS_SIZE BIT(20)
 
-/* The horizon must move, and a JIT's files be read, even while the target is quiet. */
+/* The time watermark must advance, and JIT files must be read, even while the target is idle. */
 #define MAX_WAIT_MS 100
 
 /* For CONSUMER_CURRENT: trace that has waited for longer is dropped. */
 #define MAX_AGE_MS 1000
 
-/* Records come a little before the trace that they announce, and a trace's clock may be behind. */
+/* Records arrive slightly before their trace, and the trace's clock may lag. */
 #define SETTLING_NS NS_PER_S
 
 struct live_source {
@@ -23,11 +24,12 @@ struct live_source {
 	struct capture capture;
 	struct ring_reader *reader;
 	const struct capture_sink *tap;
-	struct feed feed;
+	struct ordered_events events;
 	struct batch_state state; /* of the latest batch */
 	u64 needed; /* the time of the latest record that its trace needs */
-	u64 flush; /* the number of the latest such request */
+	u64 flush; /* the number of the latest flush request */
 	u64 lost_time;
+	size_t unreleased; /* spans */
 };
 
 static struct live_source *to_live(const struct source *source)
@@ -35,7 +37,7 @@ static struct live_source *to_live(const struct source *source)
 	return container_of(source, struct live_source, source);
 }
 
-/* On the reader's thread. */
+/* Runs on the ring reader's thread. */
 static int peek(void *context, const struct perf_event_header *header)
 {
 	struct live_source *live = context;
@@ -55,7 +57,7 @@ static int take_record(void *context, const struct perf_event_header *header)
 	struct live_source *live = context;
 	struct record record = record__at(header);
 
-	return feed__add_record(&live->feed, &record);
+	return ordered_events__add_record(&live->events, &record);
 }
 
 static int take_trace(struct live_source *live, const struct ring_batch *batch)
@@ -73,12 +75,12 @@ static int take_trace(struct live_source *live, const struct ring_batch *batch)
 			.snapshot = live->capture.options.snapshot && piece->first,
 		};
 
-		err = feed__add_chunk(&live->feed, &chunk);
+		err = ordered_events__add_chunk(&live->events, &chunk);
 	}
 	return err;
 }
 
-static int cannot_feed(int err, struct rtit_error *error)
+static int cannot_read_record(int err, struct rtit_error *error)
 {
 	if (err == -ENOMEM)
 		return error__no_memory(error);
@@ -97,12 +99,12 @@ static int take_batch(struct live_source *live, struct ring_batch *batch, struct
 		return err;
 	live->state = batch->state;
 	err = records__for_each(batch->records, 0, batch->needed_size, take_record, live);
-	live->needed = live->feed.newest;
+	live->needed = live->events.newest;
 	if (!err)
 		err = records__for_each(batch->records, batch->needed_size, batch->records_size,
 					take_record, live);
 	err = err ?: take_trace(live, batch);
-	return err ? cannot_feed(err, error) : 0;
+	return err ? cannot_read_record(err, error) : 0;
 }
 
 static int take_batches(struct live_source *live, int timeout_ms, struct rtit_error *error)
@@ -132,7 +134,7 @@ static void update_status(struct live_source *live)
 	struct ring_reader_status status;
 
 	ring_reader__status(live->reader, &status);
-	source__adopt_stats(source, &live->feed);
+	source__adopt_stats(source, &live->events);
 	source->status.duty = live->state.duty;
 	source->warning = status.warning;
 	if (status.doubtful)
@@ -143,22 +145,27 @@ static void update_status(struct live_source *live)
 static int live_next(struct source *source, int timeout_ms, struct round *round,
 		     struct rtit_error *error)
 {
-	struct feed_limits limits = { .batch = UINT64_MAX, .bytes = UINT64_MAX };
+	struct round_limits limits = { .batch = UINT64_MAX, .bytes = UINT64_MAX };
 	struct live_source *live = to_live(source);
 	const struct batch_state *state = &live->state;
-	int err = state->last ? 0 : take_batches(live, timeout_ms, error);
+	/* Unreleased spans keep a ring from reaching its next wakeup, so do not wait for one. */
+	int err = state->last ? 0 : take_batches(live, live->unreleased ? 0 : timeout_ms, error);
 
-	err = err ?: feed__apply(&live->feed, state->last ? TIME_NEVER : live->needed, error);
+	err = err   ?:
+		      ordered_events__apply(&live->events, state->last ? TIME_NEVER : live->needed,
+					    error);
 	err = err ?: machine__refresh(source->machine, error);
 	if (err)
 		return err;
-	machine__unpin_files(source->machine, MAX(live->needed, state->horizon));
+	machine__unpin_files(source->machine, MAX(live->needed, state->time_watermark));
 	update_status(live);
 	limits.ended = state->last;
-	limits.horizon = state->paused ? TIME_NEVER : state->horizon;
-	if (feed__round(&live->feed, &limits, round))
+	limits.time_watermark = state->paused ? TIME_NEVER : state->time_watermark;
+	if (ordered_events__round(&live->events, &limits, round))
 		return error__no_memory(error);
-	round->live = true;
+	round->overdue = live->unreleased;
+	for (size_t i = 0; i < round->nr_spans; i++)
+		live->unreleased += !!round->spans[i].size;
 	round->current = state->served >= live->flush;
 	round->paused = state->paused;
 	round->left = batches__waiting(ring_reader__batches(live->reader));
@@ -171,6 +178,7 @@ static void live_release(struct source *source, const struct span *span)
 {
 	struct live_source *live = to_live(source);
 
+	live->unreleased--;
 	for (u32 i = 0; i < live->capture.rings.len; i++) {
 		const struct ring *ring = &live->capture.rings.items[i];
 
@@ -195,18 +203,16 @@ static bool live_has_long_ended(const struct source *source)
 	return ring_reader__has_long_ended(to_live(source)->reader);
 }
 
-u64 source__lost_time(struct source *source)
+u64 live_source__lost_time(const struct live_source *live)
 {
-	return to_live(source)->lost_time;
+	return live->lost_time;
 }
 
-void source__retire(struct source *source)
+void live_source__detach(struct live_source *live)
 {
-	struct live_source *live = to_live(source);
-
 	ring_reader__end(live->reader);
 	capture__detach(&live->capture);
-	machine__unpin_files(source->machine, TIME_NEVER);
+	machine__unpin_files(live->source.machine, TIME_NEVER);
 }
 
 static void live_close(struct source *source)
@@ -214,7 +220,7 @@ static void live_close(struct source *source)
 	struct live_source *live = to_live(source);
 
 	ring_reader__free(live->reader);
-	feed__free(&live->feed);
+	ordered_events__free(&live->events);
 	capture__close(&live->capture);
 }
 
@@ -228,7 +234,7 @@ static const struct source_ops live_ops = {
 	.has_long_ended = live_has_long_ended,
 };
 
-/* The reader starts first: until tracing is on, nothing slows a task that writes sideband. */
+/* Start the reader first: until tracing is on, nothing throttles a task that writes sideband. */
 static int start(struct live_source *live, struct rtit_error *error)
 {
 	const struct ring_reader_options options = { peek, live, .decodes = true };
@@ -241,46 +247,50 @@ static int start(struct live_source *live, struct rtit_error *error)
 		return error__no_memory(error);
 	live->source.status.budgeted = capture->options.cpu_budget;
 	live->source.status.remedy = capture__remedy(capture);
-	source__adopt_stats(&live->source, &live->feed);
+	source__adopt_stats(&live->source, &live->events);
 	err = ring_reader__new(&live->reader, capture, &options, error);
 	if (err)
 		return err;
 	err = capture__track(capture) ?: capture__describe(capture, &sink);
 	if (err)
-		return cannot_feed(err, error);
-	/* Now, so that the machine opens the target's files while the target still has them. */
-	err = feed__apply(&live->feed, 0, error);
+		return cannot_read_record(err, error);
+	/* Apply it now, so that the machine opens the target's files while they still exist. */
+	err = ordered_events__apply(&live->events, 0, error);
 	if (!err)
 		ring_reader__start_tracing(live->reader);
 	return err;
 }
 
-struct capture *source__capture(struct source *source)
+struct capture *live_source__capture(struct live_source *live)
 {
-	return &to_live(source)->capture;
+	return &live->capture;
 }
 
-void source__tap(struct source *source, const struct capture_sink *tap)
+void live_source__tap(struct live_source *live, const struct capture_sink *tap)
 {
-	to_live(source)->tap = tap;
-	source->config.probed = true;
+	live->tap = tap;
+	live->source.config.probed = true;
 }
 
-int source__drain(struct source *source)
+int live_source__drain(struct live_source *live)
 {
-	return ring_reader__drain(to_live(source)->reader);
+	return ring_reader__drain(live->reader);
 }
 
-int source__open_live(struct source **source, const struct capture_options *options,
-		      const char *symfs, struct rtit_error *error)
+int source__open_live(struct source **source, struct live_source **result,
+		      const struct capture_options *options, const char *symfs,
+		      struct rtit_error *error)
 {
 	struct machine_options machine_options = { .symfs = symfs, .live = true };
 	struct live_source *live = source__new(&live_ops, &machine_options, error);
+	int err;
 
 	if (!live)
 		return -ENOMEM;
-	live->feed.meta = &live->capture.meta;
-	live->feed.machine = live->source.machine;
-	return source__opened(source, &live->source,
-			      capture__open(&live->capture, options, error) ?: start(live, error));
+	live->events.meta = &live->capture.meta;
+	live->events.machine = live->source.machine;
+	err = capture__open(&live->capture, options, error) ?: start(live, error);
+	if (!err && result)
+		*result = live;
+	return source__opened(source, &live->source, err);
 }

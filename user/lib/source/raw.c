@@ -81,7 +81,7 @@ int source__open_raw(struct source **source, const char *path, const struct cpu_
 
 	if (!raw)
 		return -ENOMEM;
-	/* Nothing says how it was traced, so allow for all that may have been. */
+	/* The trace configuration is unknown, so assume that anything may have been traced. */
 	raw->source.config = (struct trace_config){ .cpu = *cpu, .kernel = true };
 	err = input__open(&raw->input, path, raw->source.wake_fd, error);
 	if (!err)

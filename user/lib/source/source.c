@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
-#include "source/feed.h"
+#include "source/ordered_events.h"
 #include "source/internal.h"
 #include "util/parse.h"
 
@@ -61,11 +61,11 @@ int source__adopt_meta(struct source *source, const struct meta *meta)
 	return err;
 }
 
-void source__adopt_stats(struct source *source, const struct feed *feed)
+void source__adopt_stats(struct source *source, const struct ordered_events *events)
 {
-	source->status.held_time = feed->task_stats.held_time;
-	source->status.omissions = feed->meta->omissions;
-	omissions__merge(&source->status.omissions, &feed->task_stats.omissions);
+	source->status.held_time = events->task_stats.held_time;
+	source->status.omissions = events->meta->omissions;
+	omissions__merge(&source->status.omissions, &events->task_stats.omissions);
 }
 
 const struct source_status *source__status(const struct source *source)
@@ -97,7 +97,7 @@ const struct trigger_mark *source__mark(const struct source *source)
 int source__next(struct source *source, int timeout_ms, struct round *round,
 		 struct rtit_error *error)
 {
-	*round = (struct round){ .horizon = TIME_NEVER };
+	*round = (struct round){ .time_watermark = TIME_NEVER };
 	return source->ops->next(source, timeout_ms, round, error);
 }
 

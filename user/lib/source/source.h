@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A live capture, a perf.data or a raw trace, as rounds of spans. The source tells its machine
- * about the sideband; nothing after it knows which kind it was.
+ * Presents a live capture, a perf.data or a raw trace as rounds of spans. The source applies the
+ * sideband to its machine, so later stages do not depend on the kind of source.
  */
 #ifndef RTIT_SOURCE_SOURCE_H
 #define RTIT_SOURCE_SOURCE_H
@@ -9,12 +9,13 @@
 #include "image/machine.h"
 #include "packet/config.h"
 #include "perfdata/mark.h"
+#include "source/status.h"
 
 struct source;
 
 /*
- * Bytes of one stream, which is one AUX buffer. They are where the processor or the file has
- * them, never a copy where that can be avoided, and may begin or end inside a packet.
+ * Bytes of one stream, which is one AUX buffer. They point into the buffer or the file, and are
+ * copied only if unavoidable. A span may begin or end inside a packet.
  */
 struct span {
 	const u8 *data;
@@ -39,21 +40,21 @@ struct sample {
 	s32 tid;
 };
 
-/* Its arrays last until the next round, the bytes of a span until that is released. */
+/* The arrays are valid until the next round. A span's bytes are valid until it is released. */
 struct round {
 	const struct span *spans; /* those of one stream are in order */
 	size_t nr_spans;
 	const struct sample *samples; /* in order of time */
 	size_t nr_samples;
 	/*
-	 * No later round has trace of a time before this for a thread that has trace after it so
-	 * far. TIME_NEVER in the last round.
+	 * If a thread already has trace after this time, no later round has trace of that thread
+	 * from before it. TIME_NEVER in the last round.
 	 */
-	u64 horizon;
+	u64 time_watermark;
 	u64 settled; /* no later round has any trace of a time before this; 0 if unknown */
 	u64 lost_sideband; /* times that sideband records were lost since the previous round */
 	u64 left; /* bytes that are known to be still to come */
-	bool live; /* spans that are kept hold up the tracing */
+	bool overdue; /* the spans of earlier rounds must be released now, whatever their time */
 	bool current; /* it has all that was traced before the latest source__flush() */
 	bool paused; /* tracing was turned off after it, so no later trace continues it */
 	bool last;
@@ -66,28 +67,36 @@ const struct trigger_mark *source__mark(const struct source *source);
 
 /*
  * Get the next round, waiting for a live source at most @timeout_ms (-1: as long as it takes); it
- * may be empty. The machine has heard all the sideband that its spans need.
+ * may be empty. All sideband that its spans need has been applied to the machine.
  */
 int source__next(struct source *source, int timeout_ms, struct round *round,
 		 struct rtit_error *error);
 
-/* Give a span's bytes back: each span once, in its stream's order, from any one thread. */
+/* Release each span exactly once, in stream order, from any single thread. */
 void source__release(struct source *source, const struct span *span);
 
-/* Have a live source read all that was traced so far, where the PMU can. */
+/* Make a live source read everything traced so far, if the PMU supports that. */
 void source__flush(struct source *source);
 
 /* These three are safe in a signal handler and from any thread. */
 
-/* A live source stops tracing, and goes on to the end of its backlog. Any other ends at once. */
+/* A live source stops tracing and then drains its backlog. Other sources end at once. */
 void source__stop(struct source *source);
 /* End at once, and leave the rest undecoded. */
 void source__abandon(struct source *source);
-/* Whether a live source has been giving out only its backlog for a while. */
+/* Whether a live source has been returning only its backlog for a while. */
 bool source__has_long_ended(const struct source *source);
 
-/* For a reader with more to decode: whether to leave it, as when a stored trace was stopped. */
+/* Whether the reader should drop its undecoded trace, as when a stored trace was stopped. */
 bool source__give_up(struct source *source);
+
+/* A warning for the user after the source has ended, such as a killed recorder; or NULL. */
+const char *source__warning(const struct source *source);
+
+const struct source_status *source__status(const struct source *source);
+
+/* Whether part of the trace went unread: it was cut short or damaged, or stopped early. */
+bool source__incomplete(const struct source *source);
 
 /* Also frees the machine. */
 void source__close(struct source *source);

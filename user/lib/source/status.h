@@ -1,29 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a source knows of its own completeness, which its trace does not show. */
+/* Information on a source's completeness that the trace itself does not show. */
 #ifndef RTIT_SOURCE_STATUS_H
 #define RTIT_SOURCE_STATUS_H
 
 #include "capture/options.h"
 #include "image/omissions.h"
 
-/* A zeroed one says that all is well. */
+/* All zeros means no problems. */
 struct source_status {
 	struct omissions omissions;
-	u64 held_time; /* for which tasks waited for rtit, summed over threads */
+	u64 held_time; /* time that tasks waited for rtit, summed over threads */
 	bool budgeted; /* it is traced only in windows */
 	struct duty duty;
 	struct rtit_error doubt; /* another reason why the result may be wrong or short, or empty */
-	const char *remedy; /* for lost trace; NULL if there is none */
+	const char *remedy; /* advice for avoiding lost trace, or NULL */
 };
-
-/* The share of the time for which tracing was on, from 0 to 1. */
-static inline double source_status__coverage(const struct source_status *status)
-{
-	if (!status->budgeted)
-		return 1;
-	return status->duty.elapsed ? (double)status->duty.covered / (double)status->duty.elapsed :
-				      0;
-}
 
 /* Whether it gives no reason to doubt a result. */
 static inline bool source_status__is_exact(const struct source_status *status)

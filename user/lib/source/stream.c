@@ -4,7 +4,7 @@
 #include "source/internal.h"
 #include "source/stream.h"
 
-/* Drop the items before *@next once they are the greater part, which keeps the cost linear. */
+/* Drop the items before *@next once they are more than half, which keeps the cost linear. */
 #define drop_used(v, next)                                                                    \
 	do {                                                                                  \
 		typeof(v) v_ = (v);                                                           \
@@ -40,7 +40,7 @@ int stream__add_mark(struct stream *stream, const struct mark *mark)
 	if (!slot)
 		return -ENOMEM;
 	*slot = *mark;
-	/* Marks are passed in order, so one that lies must not go back. */
+	/* Marks are processed in order, so a bogus offset must not go backwards. */
 	slot->offset = MAX(slot->offset, least);
 	return 0;
 }
@@ -84,8 +84,9 @@ static size_t count_padding(const struct chunk *chunk)
 }
 
 /*
- * Zeros are PADs, but not where a full buffer cut a packet short, nor in a count of bytes. The
- * true end is where the next chunk starts, or else where the last AUX record within reach ends.
+ * Padding zeros decode as PADs, but corrupt a packet that a full buffer cut short, and inflate byte
+ * counts. The true end is the start of the next chunk, or else the end of the last AUX record that
+ * lies within this one.
  */
 static void trim_padding(const struct stream *stream, struct chunk *chunk)
 {
@@ -102,7 +103,7 @@ static void trim_padding(const struct stream *stream, struct chunk *chunk)
 		chunk->size -= end - true_end;
 }
 
-/* The length of the part of @chunk that the previous snapshot had too; 0 if they do not meet. */
+/* How many bytes at the start of @chunk were in the previous snapshot; 0 if there is no overlap. */
 static size_t find_overlap(const struct stream *stream, const struct chunk *chunk)
 {
 	const u8 *tail;

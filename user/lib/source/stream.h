@@ -11,8 +11,8 @@ struct chunk {
 	size_t size;
 	u64 offset;
 	u64 reference_tsc;
-	u64 time; /* of a snapshot: no later one has new trace from before it */
-	u64 batch; /* it may be handed out once the sideband of this batch has been applied */
+	u64 time; /* of a snapshot: later snapshots have no new trace from before this time */
+	u64 batch; /* it may be decoded once the sideband of this batch has been applied */
 	s32 cpu;
 	s32 tid;
 	bool padded; /* it may end with up to 7 zeros that are not trace */
@@ -42,7 +42,7 @@ struct stream {
 	bool entered; /* the next chunk has been trimmed */
 	bool restart;
 	bool loss_due;
-	bool loss_told; /* and no trace since, so another loss is the same gap */
+	bool loss_told; /* a loss was reported and no trace followed, so another is the same gap */
 
 	/* The previous snapshot from its last PSB on, without the zeros at its end. */
 	u8 *tail;
@@ -50,7 +50,7 @@ struct stream {
 	size_t tail_zeros;
 };
 
-/* It takes @chunk->copy, even if it fails. */
+/* Takes ownership of @chunk->copy, even on failure. */
 int stream__add_chunk(struct stream *stream, const struct chunk *chunk);
 int stream__add_mark(struct stream *stream, const struct mark *mark);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The library never prints: a function that fails returns a negative errno and fills in why. */
+/* The library never prints. A function that fails returns a negative errno and sets a message. */
 #ifndef RTIT_UTIL_ERROR_H
 #define RTIT_UTIL_ERROR_H
 

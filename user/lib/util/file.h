@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Small jobs on files. Those that return a pointer return NULL and set errno if they fail. */
+/* File helpers. Those that return a pointer return NULL and set errno on failure. */
 #ifndef RTIT_UTIL_FILE_H
 #define RTIT_UTIL_FILE_H
 

@@ -55,7 +55,7 @@ void *map__remove(struct map *map, u64 key)
 	i = find(map, key) - map->slots;
 	map->slots[i].value = NULL;
 	map->len--;
-	/* Those that follow may have probed past the hole: put them back. */
+	/* Reinsert the following entries, which may have probed past the freed slot. */
 	for (i = (i + 1) & (map->cap - 1); map->slots[i].value; i = (i + 1) & (map->cap - 1)) {
 		struct map_slot moved = map->slots[i];
 

@@ -16,16 +16,33 @@ struct map {
 	size_t cap;
 };
 
-/* Fibonacci hashing: every bit of @key reaches the result. */
+/* Fibonacci hashing: every bit of @key affects the result. */
 static inline u32 hash_u64(u64 key)
 {
 	return key * UINT64_C(0x9e3779b97f4a7c15) >> 32;
 }
 
-/* For addresses of code, about @apart bytes from each other: what runs together stays together. */
+/*
+ * Hashes code addresses about @apart bytes apart. Nearby addresses get nearby hashes, for locality.
+ */
 static inline u32 hash_code(u32 space, u64 ip, unsigned int apart)
 {
 	return hash_u64(ip >> 8 ^ (u64)space << 32) + ip / apart;
+}
+
+/* Mixes @value into a key for a map. Where two items get the same key, the later takes key + 1. */
+static inline u64 mix_key(u64 key, u64 value)
+{
+	key = (key ^ value) * UINT64_C(0xff51afd7ed558ccd);
+	return key ^ key >> 32;
+}
+
+/* The same for a string, which may be NULL. */
+static inline u64 mix_string(u64 key, const char *text)
+{
+	for (; text && *text; text++)
+		key = mix_key(key, (u8)*text);
+	return mix_key(key, 1);
 }
 
 void *map__get(const struct map *map, u64 key);

@@ -10,7 +10,7 @@ u64 memory__total(void);
 /* What the machine can give without swapping. */
 u64 memory__available(void);
 
-/* What this process's cgroups allow beyond what they cannot reclaim; UINT64_MAX without a limit. */
+/* This process's cgroup limit minus the unreclaimable usage; UINT64_MAX if there is no limit. */
 u64 memory__cgroup_room(void);
 
 #endif

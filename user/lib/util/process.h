@@ -13,7 +13,7 @@ struct pids {
 struct process_status {
 	s32 parent;
 	bool zombie;
-	u64 start_time; /* in clock ticks since boot; with the ID, it tells one process from all */
+	u64 start_time; /* in clock ticks since boot; with the PID, it identifies a process */
 };
 
 /* From /proc/@pid/stat. False if there is no such process. */

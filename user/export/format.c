@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "export/format.h"
+#include "profile/json.h"
+
+#define PLAIN_TEXT "text/plain; charset=utf-8"
+
+#define STACKS (PROFILE_FUNCTIONS | PROFILE_STACKS)
+#define CALLS  (PROFILE_STACKS | PROFILE_TREE | PROFILE_INLINED)
+#define FLAMES (CALLS | PROFILE_THREADS | PROFILE_BY_TIME)
+#define TABLES (FLAMES | PROFILE_DURATIONS | PROFILE_LINES)
+
+const struct profile_format totals_formats[] = {
+	{ "text", PLAIN_TEXT, .print = text__totals, .is_table = true },
+	{ "json", "application/json", .print = profile__write_json_totals },
+	{},
+};
+
+const struct profile_format profile_formats[] = {
+	{ "text", PLAIN_TEXT, PROFILE_FUNCTIONS, TABLES, text__functions, .is_table = true },
+	{ "json", "application/json", PROFILE_FUNCTIONS, TABLES, .print = profile__write_json },
+	{ "folded", PLAIN_TEXT, STACKS, FLAMES, .print = folded__print },
+	{ "svg", "image/svg+xml", STACKS, FLAMES, .print = svg__print },
+	{ "pprof", "application/octet-stream", STACKS, FLAMES, pprof__print, .binary = true },
+	{ "callgrind", PLAIN_TEXT, STACKS | PROFILE_LINES, CALLS | PROFILE_LINES,
+	  .print = callgrind__print },
+	{ "lcov", PLAIN_TEXT, PROFILE_FUNCTIONS | PROFILE_COVERAGE, PROFILE_LINES,
+	  .print = lcov__print },
+	{ "bolt", PLAIN_TEXT, PROFILE_FUNCTIONS | PROFILE_BLOCKS, 0, .print = bolt__print },
+	{},
+};

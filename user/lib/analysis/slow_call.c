@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+#include "analysis/slow_call.h"
+
+/* The trigger reads its clock when the probe is hit, a little after the call. */
+#define ENTRY_DELAY_NS 100000
+
+static bool is_named(const struct frame *frame, const char *name)
+{
+	return frame->symbol && symbol_name__match(frame->symbol->name, name);
+}
+
+/* The probe that fired may be in a function that the call has reached by tail calls. */
+struct call_id call_id__of(const struct stack *stack, const struct trigger_mark *mark)
+{
+	const struct frame *frame;
+
+	if (!stack->depth)
+		return (struct call_id){ .start = mark->start };
+	frame = &stack->frames[stack->depth - 1];
+	/* A function's cold part has its name too, so take the outermost frame that does. */
+	for (const struct frame *below = frame; below->kind == FRAME_TAIL;) {
+		below--;
+		if (is_named(below, mark->text) || !is_named(frame, mark->text))
+			frame = below;
+	}
+	return (struct call_id){ mark->start, frame->entry, frame->insns,
+				 frame->symbol ? frame->symbol->start : 0, frame->called };
+}
+
+/* Where the trace begins within the call, a frame's callers are found as it returns to them. */
+static struct tree_node *node_without_caller(struct call_counter *counter,
+					     const struct frame *frame, enum enter_reason reason)
+{
+	struct call_tree *tree = &counter->tree;
+	struct tree_node **last = &counter->tops.items[counter->tops.len - 1], *top, *node;
+
+	if (tree->nr_nodes >= CALL_TREE_MAX_NODES / 2)
+		return call_tree__child(tree, counter->tops.items[0], frame);
+	top = call_tree__new_top(tree);
+	if (reason == ENTER_CALLER && counter->tops.len > 1 &&
+	    counter->callers_found++ < CALL_TREE_FOLD_DEPTH) {
+		node = *last;
+		*last = top;
+		call_tree__attach(tree, node, top, catalog__frame(tree->catalog, frame));
+		return node;
+	}
+	counter->callers_found = 0;
+	tree->out_of_memory |= !!vec_add(&counter->tops, top);
+	return call_tree__child(tree, top, frame);
+}
+
+/* NULL if @frame is outside the call. */
+static struct tree_node *node_for(struct call_counter *counter, const struct stack *stack,
+				  const struct frame *frame, enum enter_reason reason)
+{
+	struct tree_node *parent = stack->depth > 1 ? frame[-1].data : NULL;
+	const struct call_id *id = &counter->id;
+	bool is_call = frame->entry == id->entry && frame->insns == id->insns;
+
+	if (parent)
+		return call_tree__child(&counter->tree, parent, frame);
+	if (frame->kind == FRAME_UNTRACED)
+		return NULL;
+	if (!id->whole && stack->time + ENTRY_DELAY_NS >= id->start) {
+		is_call |= frame->symbol && frame->symbol->start == id->function;
+		if (!is_call && stack->depth == 1)
+			return node_without_caller(counter, frame, reason);
+	}
+	if (!is_call)
+		return NULL;
+	counter->function = catalog__frame(&counter->catalog, frame);
+	counter->tree.out_of_memory |= !counter->function;
+	return counter->tops.items[0];
+}
+
+static void charge(struct call_counter *counter, const struct stack *stack, struct tree_node *next)
+{
+	if (counter->current) {
+		counter->current->self.time += stack->time - counter->counted.time;
+		counter->current->self.instructions += stack->insns - counter->counted.instructions;
+	}
+	counter->counted = (struct cost){ stack->insns, stack->time };
+	counter->current = counter->ended ? NULL : next;
+}
+
+void call_counter__enter(struct call_counter *counter, const struct stack *stack,
+			 struct frame *frame, enum enter_reason reason)
+{
+	struct tree_node *node = counter->ended ? NULL : node_for(counter, stack, frame, reason);
+
+	frame->data = node;
+	if (node && reason != ENTER_RESUMED)
+		node->calls++;
+	charge(counter, stack, node);
+}
+
+void call_counter__leave(struct call_counter *counter, const struct stack *stack,
+			 const struct frame *frame)
+{
+	charge(counter, stack, stack->depth > 1 ? frame[-1].data : NULL);
+}
+
+/* Untraced time counts for the function that entered the kernel. */
+static int find_culprit(struct slow_call *call)
+{
+	const struct profile *profile = &call->profile;
+	u64 *untraced = calloc(profile->functions.len, sizeof(*untraced));
+
+	if (!untraced)
+		return -ENOMEM;
+	vec_for_each(node, &profile->nodes)
+		if (node->depth > 1 && !strcmp(profile__node_name(profile, node), "[untraced]"))
+			untraced[profile->nodes.items[node->parent].index] += node->self.time;
+	for (size_t i = 0; i < profile->functions.len; i++) {
+		const struct function *function = &profile->functions.items[i];
+		u64 time = function->self.time + untraced[i];
+
+		if (time <= call->culprit_time || !strcmp(function->name, "[untraced]"))
+			continue;
+		call->culprit = function;
+		call->culprit_time = time;
+		call->culprit_untraced = untraced[i];
+	}
+	free(untraced);
+	return 0;
+}
+
+int call_counter__finish(struct call_counter *counter, struct slow_call *call)
+{
+	struct call_tree *tree = &counter->tree;
+	struct profile *profile = &call->profile;
+	struct tree_root *root = call_tree__new_root(tree, "");
+
+	*call = (struct slow_call){ .profile.flags = PROFILE_FUNCTIONS | PROFILE_STACKS |
+						     PROFILE_BY_TIME,
+				    .whole = counter->id.whole };
+	if (!root || tree->out_of_memory)
+		return -ENOMEM;
+	if (!counter->function && counter->tops.len == 1)
+		return 0;
+	counter->tops.items[0]->calls = 1;
+	vec_for_each(top, &counter->tops)
+		call_tree__attach(tree, *top, root->tops.items[0],
+				  counter->function ?:
+					  catalog__named(tree->catalog, NULL, "[unknown]"));
+	for (const struct tree_node *node = tree->nodes; node < tree->nodes + tree->nr_nodes;
+	     node++) {
+		if (!node->entry)
+			continue;
+		node->entry->function.calls += node->calls;
+		node->entry->function.self.instructions += node->self.instructions;
+		profile->totals.instructions += node->self.instructions;
+	}
+	return catalog__list_functions(tree->catalog, profile) ?:
+		       call_tree__flatten(tree, profile)       ?:
+								 find_culprit(call);
+}
+
+int call_counter__init(struct call_counter *counter, struct call_id id)
+{
+	*counter = (struct call_counter){ .id = id };
+	return call_tree__init(&counter->tree, &counter->catalog) ?:
+		       vec_add(&counter->tops, call_tree__new_top(&counter->tree));
+}
+
+void call_counter__free(struct call_counter *counter)
+{
+	vec_free(&counter->tops);
+	call_tree__free(&counter->tree);
+	catalog__free(&counter->catalog);
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Counts the instructions and time of every thread's call stack in a call tree. */
+#ifndef RTIT_ANALYSIS_STACK_COUNTER_H
+#define RTIT_ANALYSIS_STACK_COUNTER_H
+
+#include "analysis/call_tree.h"
+
+struct stack_counter {
+	struct stack_hooks hooks;
+	struct call_tree tree;
+	struct stacks *stacks;
+	unsigned int flags; /* of the profile */
+	bool monotonic; /* as in struct profiler_options */
+	u64 began;
+	u64 ended;
+};
+
+/* Give it steps through @counter->stacks. Returns 0 or -ENOMEM; free @counter in either case. */
+int stack_counter__init(struct stack_counter *counter, unsigned int flags, bool monotonic,
+			struct catalog *catalog, const struct machine *machine);
+void stack_counter__free(struct stack_counter *counter);
+
+/* The same as stacks__call_event() on @counter->stacks, but faster. */
+void stack_counter__call_event(struct stack_counter *counter, const struct flow_context *context,
+			       const struct step *step);
+
+/* Add the tree so far to @profile, which has the catalog's functions. Returns 0 or -ENOMEM. */
+int stack_counter__flatten(struct stack_counter *counter, struct profile *profile);
+
+#endif

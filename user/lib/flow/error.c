@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "flow/error.h"
+
+static const struct {
+	const char *name;
+	const char *explanation;
+} errors[NR_FLOW_ERRORS] = {
+	[FLOW_BAD_PACKET] = {
+		"bad_packet",
+		"the trace holds bytes that are no packet; decoding resumed at the next PSB",
+	},
+	[FLOW_MISPLACED_PACKET] = {
+		"misplaced_packet",
+		"a packet stands where the processor writes none such; the trace is damaged, or from another CPU model than stated",
+	},
+	[FLOW_NO_CODE] = {
+		"no_code",
+		"the trace runs where no instruction is known; give JIT code a jitdump file, and a raw trace its --raw or --elf",
+	},
+	[FLOW_MISMATCH] = {
+		"mismatch",
+		"the trace does not fit the code, which changed while it ran or is not what was traced",
+	},
+	[FLOW_ENDLESS_LOOP] = {
+		"endless_loop",
+		"the code loops without a branch that the trace could be for, so it is not what was traced",
+	},
+	[FLOW_OVERFLOW] = {
+		"overflow",
+		"the processor dropped packets; trace less, with an address filter or without cyc",
+	},
+	[FLOW_LOST_TRACE] = {
+		"lost_trace",
+		"trace was lost, as when the buffer fills",
+	},
+	[FLOW_LOST_SIDEBAND] = {
+		"lost_sideband",
+		"records of threads and mappings were lost, so trace may be given to the wrong thread or code",
+	},
+};
+
+const char *flow_error__name(enum flow_error error)
+{
+	return errors[error].name;
+}
+
+const char *flow_error__explain(enum flow_error error, const struct object *object)
+{
+	const char *problem = error == FLOW_NO_CODE && object ? object__problem(object) : NULL;
+
+	return problem ?: errors[error].explanation;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Interleaves several flows on one thread, which is faster than decoding them one by one. */
+#ifndef RTIT_FLOW_INTERLEAVE_H
+#define RTIT_FLOW_INTERLEAVE_H
+
+#include "flow/flow.h"
+
+#define INTERLEAVE_SIZE 32
+
+struct work_item {
+	struct flow *flow;
+	const u8 *bytes;
+	size_t size;
+};
+
+/* Get the next work item of member @index, if any. Its previous item is fully decoded. */
+typedef bool work_source(void *context, unsigned int index, struct work_item *item);
+
+/* Like flow__feed() without a limit, for each work item. The sink must accept any order. */
+void interleave__feed(struct flow_worker *worker, work_source *next_item, void *context);
+
+#endif
