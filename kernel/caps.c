@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What the processor can do, and its errata.
+ * Processor capabilities and errata.
  */
 #include <linux/bitfield.h>
 #include <linux/cpu.h>
@@ -123,7 +123,7 @@ int __init rtit_hw_probe(void)
 		pr_err("this processor has no Intel Processor Trace, or a hypervisor hides it\n");
 		return -ENODEV;
 	}
-	/* The cores of a hybrid processor may differ, so always ask the same one. */
+	/* The cores of a hybrid processor may differ, so always read CPUID on the same one. */
 	cpus_read_lock();
 	smp_call_function_single(cpumask_first(cpu_online_mask), read_hardware, NULL, true);
 	cpus_read_unlock();

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Every difference between kernels. The rest of the driver is written for the newest one.
+ * All differences between kernel versions. The rest of the driver is written for the newest one.
  */
 #ifndef RTIT_COMPAT_H
 #define RTIT_COMPAT_H
@@ -29,7 +29,7 @@
 #define __rtit_bin_const
 #endif
 
-/* Before this flag, AUX buffers always came in the largest chunks to be had. */
+/* Before this flag existed, AUX buffers were always allocated in the largest chunks available. */
 #ifndef PERF_PMU_CAP_AUX_PREFER_LARGE
 #define PERF_PMU_CAP_AUX_PREFER_LARGE 0
 #endif
@@ -52,15 +52,16 @@ static inline bool rtit_event_paused(struct perf_event *event)
 
 #ifdef HAVE_CONTEXT_PMU
 /*
- * Older kernels give a task's perf context a pointer to the PMU of its first event, with no
- * reference, and use it after that event has gone. True if @task has no context yet.
+ * Older kernels store the PMU of a task's first event in its perf context, without taking a
+ * reference, and use that pointer after the event is gone. Returns true if @task has no context
+ * yet.
  */
 static inline bool rtit_context_would_keep_pmu(struct task_struct *task)
 {
 	return !READ_ONCE(task->perf_event_ctxp[perf_sw_context]);
 }
 
-/* This is what the perf core stores there when the task is next scheduled in. */
+/* Store the same value that the perf core would store when the task is next scheduled in. */
 static inline void rtit_context_repoint(struct perf_event_context *ctx, struct pmu *pmu)
 {
 	unsigned long flags;
@@ -73,8 +74,8 @@ static inline void rtit_context_repoint(struct perf_event_context *ctx, struct p
 }
 
 /*
- * A setuid exec drops a task's context, so one that comes during an open leaves @event to make the
- * next after all. If that open fails, the event never learns its context.
+ * A setuid exec drops a task's context. If that happens during perf_event_open(), the new context
+ * is created for @event after all. If the open then fails, event->ctx is never set.
  */
 static inline void rtit_context_forget_pmu(struct perf_event *event)
 {
@@ -103,7 +104,7 @@ static inline void rtit_context_forget_pmu(struct perf_event *event)
 #define TWAF_NO_ALLOC 0
 #endif
 
-/* Debian exports task_work_add(). Mainline keeps it from modules. */
+/* Debian exports task_work_add(). Mainline does not. */
 #if defined(HAVE_TASK_WORK_EXPORT) || !defined(MODULE)
 #define RTIT_CAN_HOLD_TASKS true
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the parts of the driver know of each other. "The SDM" is the Intel 64 and IA-32
- * Architectures Software Developer's Manual, volume 3, chapter "Intel Processor Trace".
+ * The driver's internal interfaces. "The SDM" is the Intel 64 and IA-32 Architectures Software
+ * Developer's Manual, volume 3, chapter "Intel Processor Trace".
  */
 #ifndef RTIT_DRIVER_H
 #define RTIT_DRIVER_H
@@ -15,7 +15,7 @@
 #include "compat.h"
 #include "uapi/rtit.h"
 
-/* caps.c: what the processor can do */
+/* caps.c: processor capabilities */
 
 enum rtit_cap {
 	RTIT_CAP_MAX_SUBLEAF,
@@ -73,7 +73,7 @@ const struct attribute_group **rtit_sysfs_groups(void);
  * struct rtit_field - a field of attr.config, which has the layout of IA32_RTIT_CTL
  * @name: its file in format/
  * @mask: its bits
- * @needs: the capability without which it must be 0
+ * @needs: the capability required for a non-zero value
  * @values: for a field of several bits, the capability that is a bitmap of its valid values
  */
 struct rtit_field {
@@ -94,11 +94,11 @@ struct rtit_range {
 
 /**
  * struct rtit_event - the driver's part of a perf event
- * @ctl: IA32_RTIT_CTL, but for TraceEn and ToPA
+ * @ctl: IA32_RTIT_CTL, without TraceEn and ToPA
  * @nr_ranges: address filters in use
  * @ranges: their bounds
- * @hold: what makes the task wait, or NULL if the event is not lossless
- * @latch: what freezes it, or NULL
+ * @hold: state for making the task wait, or NULL if the event is not lossless
+ * @latch: the latch that freezes the event, or NULL
  */
 struct rtit_event {
 	u64 ctl;
@@ -122,7 +122,7 @@ void rtit_filters_sync(struct perf_event *event);
 void rtit_ranges_read(struct rtit_range *ranges, unsigned int count);
 void rtit_ranges_write(const struct rtit_range *ranges, unsigned int count);
 
-/* ring.c: an AUX buffer as the processor sees it */
+/* ring.c: AUX buffers and their ToPA tables */
 
 enum rtit_output {
 	RTIT_OUTPUT_CHAINED,
@@ -131,13 +131,13 @@ enum rtit_output {
 };
 
 /**
- * struct rtit_stride - how much trace a lossless buffer takes between two interrupts
- * @bytes: as last chosen
+ * struct rtit_stride - how much trace is written to a lossless buffer between two interrupts
+ * @bytes: the current stride
  * @min: its lower bound
  * @max: its upper bound
  * @sideband: how much sideband should be written in one stride
- * @aux_head: the position of the trace when it was last chosen
- * @data_head: that of the sideband
+ * @aux_head: the trace position when the stride was last updated
+ * @data_head: the sideband position at that time
  */
 struct rtit_stride {
 	unsigned long bytes;
@@ -150,20 +150,20 @@ struct rtit_stride {
 
 /**
  * struct rtit_ring - an AUX buffer, cut into output regions of one size
- * @pmu: tells it from another PMU's buffer, so it must come first
+ * @pmu: distinguishes this from another PMU's buffer, so it must be the first member
  * @ref: held by the perf core and by each task that waits for the reader
  * @pages: the buffer, which belongs to the perf core
  * @size: its size in bytes, a power of two
  * @region: the size of a region, a power of two
  * @output: how the processor is told where to write
- * @snapshot: the processor overwrites the buffer for ever, and never interrupts
+ * @snapshot: the processor overwrites the buffer continuously, and never interrupts
  * @in_gap: trace is being lost, and the reader has been told
- * @unmapped: the reader is gone, and @pages with it
+ * @unmapped: the reader has unmapped the buffer, so @pages is no longer valid
  * @int_at: the position at which the processor will interrupt
  * @stop_at: the position at which it will stop
  * @control: the reader's control page, if the buffer is lossless
  * @stride: the most trace that may be written between two interrupts
- * @gave_up_at: how far the reader had got when a task last gave up waiting for it
+ * @gave_up_at: the reader's progress when a task's wait last timed out
  * @nr_tables: the length of @tables
  * @tables: ToPA tables, a page each
  *
@@ -191,8 +191,8 @@ struct rtit_ring {
 /**
  * struct rtit_progress - what the processor has done since rtit_ring_arm()
  * @end: the position that it has reached; in a snapshot buffer, the offset
- * @due: it has interrupted, or is about to
- * @full: it has run into the STOP entry, or to somewhere that makes no sense
+ * @due: it has raised the interrupt, or is about to
+ * @full: it has reached the STOP entry, or reports an invalid position
  */
 struct rtit_progress {
 	unsigned long end;
@@ -209,7 +209,7 @@ unsigned long rtit_ring_pad(struct rtit_ring *ring, const struct perf_output_han
 void rtit_ring_disarm(struct rtit_ring *ring);
 struct rtit_progress rtit_ring_measure(struct rtit_ring *ring, unsigned long head, bool stopped);
 
-/* tracer.c: the trace unit of this CPU. Interrupts must be off, but in init, exit and mapped. */
+/* tracer.c: this CPU's trace unit. Call with interrupts off, except for init, exit and mapped. */
 
 /* Why a CPU must not trace. */
 enum rtit_veto {
@@ -238,7 +238,7 @@ int rtit_pmi_init(void);
 void rtit_pmi_exit(void);
 void rtit_pmi_enable(void);
 
-/* share.c: keeping other users of the hardware out, and unharmed */
+/* share.c: excluding other users of the hardware, and preserving their MSR state */
 
 int rtit_share_init(const char *name);
 void rtit_share_exit(void);

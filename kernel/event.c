@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * From perf_event_attr to IA32_RTIT_CTL. attr.config means what it means to the intel_pt PMU, and
- * is refused with the same error, so that tools and stored traces need not tell the two apart.
+ * From perf_event_attr to IA32_RTIT_CTL. attr.config has the same meaning as for the intel_pt PMU,
+ * and invalid values fail with the same error, so that tools and stored traces need not tell the
+ * two apart.
  */
 #include <linux/slab.h>
 
 #include "driver.h"
 
-/* TraceEn is the driver's. In attr.config its bit says that BranchEn is given, and not implied. */
+/*
+ * The driver controls TraceEn. In attr.config, that bit means that BranchEn is set explicitly
+ * rather than implied.
+ */
 #define CONFIG_PT RTIT_CTL_TRACEEN
 
 /* Every processor that the driver accepts has this. */
@@ -53,7 +57,7 @@ static bool config_valid(u64 config)
 {
 	if (!fields_valid(config))
 		return false;
-	/* With MTCEn set, an MTCFreq of 0 is a period like any other. */
+	/* With MTCEn set, an MTCFreq of 0 is also a period that the processor must support. */
 	if ((config & (RTIT_CTL_MTC_EN | RTIT_CTL_MTC_RANGE)) == RTIT_CTL_MTC_EN &&
 	    !(rtit_hw.caps[RTIT_CAP_MTC_PERIODS] & BIT(0)))
 		return false;

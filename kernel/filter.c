@@ -11,7 +11,7 @@
 #define ADDRN_CFG_TRACE_STOP 2ULL
 #define ADDR_CFG_FIELDS	     (RTIT_CTL_ADDR0 | RTIT_CTL_ADDR1 | RTIT_CTL_ADDR2 | RTIT_CTL_ADDR3)
 
-/* The processor has no single addresses, and nothing that starts a trace. */
+/* The processor cannot filter on a single address, and has no filter that starts a trace. */
 int rtit_filters_validate(struct list_head *filters)
 {
 	struct perf_addr_filter *filter;
@@ -26,9 +26,9 @@ int rtit_filters_validate(struct list_head *filters)
 }
 
 /*
- * The MSRs take only canonical addresses. No code runs between the two halves of the address
- * space, so a bound that lies there moves inwards to the nearest half. A range that is left empty,
- * as is that of a file which is not mapped yet, becomes address 0 alone.
+ * The MSRs take only canonical addresses. No code runs between the two halves of the address space,
+ * so a bound that lies there moves inwards to the nearest half. An empty range, such as that of a
+ * file that is not mapped yet, becomes the range [0, 0].
  */
 static struct rtit_range range_of(const struct perf_addr_filter_range *wanted)
 {

@@ -2,10 +2,10 @@
 /*
  * Freezing a trace at the instant of a trigger.
  *
- * Trace events that were opened with one key share a latch, and none of them traces while it is
- * shut. An event of the PMU rtit_freeze with that key shuts it, or opens it, whenever it is read.
- * Reading a perf event is the one way into a module that every kind of tracing BPF program has:
- * a uprobe program cannot call a module's kfuncs on older kernels.
+ * Trace events opened with the same key share a latch, and none of them traces while it is shut.
+ * Reading an rtit_freeze event with that key shuts the latch, or opens it. The interface is a perf
+ * event read because that is the only way in which every type of tracing BPF program can call into
+ * a module: on older kernels, a uprobe program cannot call a module's kfuncs.
  */
 #include <linux/irq_work.h>
 #include <linux/module.h>
@@ -16,13 +16,13 @@
 #include "driver.h"
 
 /**
- * struct rtit_latch - what the events with one key share
+ * struct rtit_latch - state shared by the events with the same key
  * @node: in the list of latches
  * @ref: held by each of the events
- * @key: their name for it
+ * @key: the key that the events were opened with
  * @shut: none of them may trace
- * @spread: tells the other CPUs of a change, which an NMI cannot
- * @cpus: those that have ever looked at @shut; the rest are left in peace
+ * @spread: sends IPIs to the other CPUs after a change, which cannot be done from an NMI
+ * @cpus: the CPUs that have ever read @shut; only these get an IPI
  */
 struct rtit_latch {
 	struct list_head node;
@@ -45,7 +45,7 @@ static void on_nudge(void *unused)
 	rtit_tracer_retry();
 }
 
-/* A nudge that is refused as busy has yet to run, and will see this change too. */
+/* If sending fails with -EBUSY, the previous IPI is still pending and will see this change too. */
 static void on_spread(struct irq_work *work)
 {
 	struct rtit_latch *latch = container_of(work, struct rtit_latch, spread);
@@ -72,7 +72,7 @@ static struct rtit_latch *create_latch(u64 key)
 	return latch;
 }
 
-/* Find or create the latch of @key. Returns NULL without memory. */
+/* Find or create the latch of @key. Returns NULL if allocation fails. */
 struct rtit_latch *rtit_latch_get(u64 key)
 {
 	struct rtit_latch *latch;
@@ -107,7 +107,7 @@ void rtit_latch_put(struct rtit_latch *latch)
 	mutex_unlock(&latches_mutex);
 }
 
-/* Whether this CPU must not trace for @latch. It will be told when the answer changes. */
+/* Whether this CPU must not trace for @latch. The CPU is notified of later changes. */
 bool rtit_latch_shut(struct rtit_latch *latch)
 {
 	int cpu = smp_processor_id();
@@ -120,7 +120,7 @@ bool rtit_latch_shut(struct rtit_latch *latch)
 	return READ_ONCE(latch->shut);
 }
 
-/* This CPU stops before the caller goes on, and the others an interrupt later. */
+/* This CPU stops tracing before the read returns. The others stop when they get the IPI. */
 static void freeze_read(struct perf_event *event)
 {
 	bool shut = !(event->attr.config1 & RTIT_FREEZE_CONFIG1_THAW);
@@ -128,7 +128,7 @@ static void freeze_read(struct perf_event *event)
 
 	local64_inc(&event->count);
 	if (READ_ONCE(latch->shut) == shut) {
-		/* Another CPU may have shut it, and its word of that be still on the way. */
+		/* Another CPU may have shut the latch, and its IPI may not have arrived yet. */
 		if (shut)
 			rtit_tracer_retry();
 		return;
@@ -155,7 +155,7 @@ static int freeze_event_init(struct perf_event *event)
 		return -ENOENT;
 	if (!attr->config || (attr->config1 & ~RTIT_FREEZE_CONFIG1_THAW) || attr->inherit)
 		return -EINVAL;
-	/* A key is no secret, and the trace that it names may be anybody's. */
+	/* Keys are not secret, and a key may refer to any user's trace. */
 	if (!perfmon_capable())
 		return -EACCES;
 	err = rtit_share_prepare_context(event);
@@ -210,7 +210,7 @@ int __init rtit_freeze_init(void)
 void rtit_freeze_exit(void)
 {
 	perf_pmu_unregister(&freeze_pmu);
-	/* Each CPU takes up its last nudge with this call, and ends it with interrupts off. */
+	/* This makes each CPU run any pending on_nudge(), which finishes with interrupts off. */
 	kick_all_cpus_sync();
 	synchronize_rcu();
 }

@@ -3,8 +3,8 @@
  * Lossless tracing: while its reader is behind, a task waits on its way back to user mode.
  *
  * The wait is task work, so it needs no signal and the task's parent sees nothing. The reader moves
- * its tails with plain stores, so a timer watches them. The task does not poll for itself: each of
- * its wake-ups would write to the very buffers that are nearly full.
+ * its tails with plain stores, so a timer watches them. The task itself does not poll, because each
+ * wake-up would write to the buffers that are already nearly full.
  */
 #include <linux/completion.h>
 #include <linux/cred.h>
@@ -17,12 +17,13 @@
 
 #include "driver.h"
 
-/* Fewer regions would leave no room between the reader's watermark and the room for skid. */
+/* Fewer regions would leave no space between the reader's watermark and the skid reserve. */
 #define MIN_PAGES 8
 
 /*
- * The stride is the trace between two looks at the sideband ring. In terms of that ring's size: the
- * least stride, the greatest, and how much of the ring one stride should fill.
+ * The stride is the amount of trace between two checks of the sideband ring. These are relative to
+ * that ring's size: the minimum stride, the maximum stride, and how much of the ring should fill
+ * during one stride.
  */
 #define MIN_STRIDE_DIV	16
 #define MAX_STRIDE_MULT 4
@@ -39,16 +40,16 @@ struct owner {
 };
 
 /**
- * struct rtit_hold - the wait of one lossless event's task
+ * struct rtit_hold - state for making a lossless event's task wait
  * @ref: held by the event and, while @work is queued or running, by @task
- * @owner: who opened the event, or the one that it was inherited from
+ * @owner: the user who opened the event, or who opened its parent if it is inherited
  * @task: the task that is to wait, or NULL; the rest is valid only while it is set
- * @ring: what it waits for
+ * @ring: the ring whose reader the task waits for
  * @work: runs the wait
  * @timer: watches the reader
  * @released: ends the wait
- * @progress: how far the reader was last seen to be
- * @deadline: when to give up unless it gets further
+ * @progress: the reader's progress at the last check
+ * @deadline: when to stop waiting unless the reader makes progress
  */
 struct rtit_hold {
 	struct kref ref;
@@ -74,7 +75,7 @@ static bool sideband_exceeds(const struct perf_event_mmap_page *control, unsigne
 	       READ_ONCE(control->data_size) / 4 * quarters;
 }
 
-/* Either ring has passed its watermark by then, so the reader has been woken. */
+/* When this returns true, one of the rings is past its watermark, so the reader has been woken. */
 bool rtit_lossless_behind(const struct rtit_ring *ring)
 {
 	const struct perf_event_mmap_page *control = ring->control;
@@ -87,16 +88,17 @@ bool rtit_lossless_behind(const struct rtit_ring *ring)
 	       rtit_ring_low(ring, READ_ONCE(control->aux_head), READ_ONCE(control->aux_tail));
 }
 
-/* No wait throttles the marks, so those of many tasks could overflow the sideband ring. */
+/* HOLD and RELEASE records are not throttled, so many tasks could overflow the sideband ring. */
 bool rtit_lossless_may_mark(const struct rtit_ring *ring)
 {
 	return ring->control && !sideband_exceeds(ring->control, 3);
 }
 
 /*
- * How much trace may follow @head before the next interrupt. It doubles while the task writes
- * little sideband for its trace, and falls in proportion when the task writes more. A few short
- * transactions say nothing about that ratio, so they leave it as it is.
+ * Return how much trace may follow @head before the next interrupt. The stride doubles while the
+ * task writes little sideband relative to its trace, and shrinks in proportion when it writes more.
+ * A few short AUX transactions are too little data to estimate that ratio, so they leave the stride
+ * unchanged.
  */
 unsigned long rtit_lossless_stride(struct rtit_ring *ring, unsigned long head)
 {
@@ -153,15 +155,18 @@ static void watch_reader(struct timer_list *timer)
 }
 
 /*
- * Tracing a task takes the right to look at it. Holding it up takes the right to stop it, and the
- * task may have become another user's since the event was opened.
+ * Tracing a task only needs permission to inspect it, but making it wait needs permission to stop
+ * it. The task's user may also have changed since the event was opened.
  */
 static bool may_stop(const struct owner *owner, kuid_t uid)
 {
 	return owner->privileged || uid_eq(owner->uid, uid) || uid_eq(owner->euid, uid);
 }
 
-/* Kernel threads and dying tasks never reach user mode. current_uid() may be a borrowed one. */
+/*
+ * Kernel threads and dying tasks never reach user mode. Use task_uid(), because current_uid() may
+ * be temporarily overridden.
+ */
 static bool current_can_wait(const struct rtit_hold *hold)
 {
 	return !(current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)) &&
@@ -183,7 +188,7 @@ static void wait_for_reader(struct callback_head *work)
 		mark_wait(false);
 	}
 
-	/* The trace was left off on the strength of this work. Start it, or queue this again. */
+	/* Tracing was left off because this work was pending. Restart it, or requeue the work. */
 	local_irq_disable();
 	/* Pairs with the cmpxchg() in rtit_hold_current(). */
 	smp_store_release(&hold->task, NULL);
@@ -213,7 +218,7 @@ bool rtit_hold_current(struct rtit_hold *hold, struct rtit_ring *ring)
 		WRITE_ONCE(hold->task, NULL);
 		return false;
 	}
-	/* The work cannot run before we return: it is the current task's. */
+	/* The work cannot run before we return: it runs in the current task. */
 	kref_get(&hold->ref);
 	kref_get(&ring->ref);
 	return true;
@@ -272,9 +277,10 @@ static bool maps_control_page(struct vm_area_struct *vma, struct perf_event *eve
 }
 
 /*
- * The perf core shows a PMU nothing of the sideband ring, and the AUX tail only inside a
- * transaction. But this runs in the reader's mmap() of the AUX area, and the reader has just
- * written that area's size to its own mapping of the control page. So take the page from there.
+ * The perf core gives a PMU no access to the sideband ring, and exposes the AUX tail only during a
+ * transaction. However, this function runs in the reader's mmap() of the AUX area, and the reader
+ * has just written that area's size to its own mapping of the control page. So get the control page
+ * from that mapping.
  */
 int rtit_lossless_attach(struct rtit_ring *ring, struct perf_event *event)
 {

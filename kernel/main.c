@@ -76,8 +76,9 @@ static void __exit rtit_exit(void)
 {
 	perf_pmu_unregister(&rtit_pmu);
 	/*
-	 * Older kernels wait for those who are opening an event, and hold a lock that the opener of
-	 * a software event needs. Let whoever has queued on it through before doing that again.
+	 * On older kernels, perf_pmu_unregister() waits for tasks that are opening an event, while
+	 * holding a lock that opening a software event needs. Let any task that is blocked on that
+	 * lock finish before unregistering the second PMU.
 	 */
 	msleep(100);
 	rtit_freeze_exit();
@@ -85,7 +86,7 @@ static void __exit rtit_exit(void)
 	rtit_power_exit();
 	rtit_pmi_exit();
 	rtit_tracer_exit();
-	/* Whoever dropped the last ring may have been preempted on the way out of our code. */
+	/* The task that freed the last ring may have been preempted while still in module code. */
 	synchronize_rcu_tasks();
 }
 

@@ -3,9 +3,10 @@
  * The ToPA interrupt. It arrives as an NMI through the core PMU's LVTPC, which masks itself, and
  * it sets a bit in IA32_PERF_GLOBAL_STATUS.
  *
- * While any core or intel_pt event exists, the kernel's handler runs before this one, clears the
- * bit, unmasks LVTPC and claims the NMI. Otherwise nobody but this one does. So the bit says only
- * who must acknowledge; whether there is work, the tracer tells from the trace unit itself.
+ * While any core PMU or intel_pt event exists, the kernel's handler runs before this one, clears
+ * the bit, unmasks LVTPC and claims the NMI. Otherwise this handler must do that. So the bit only
+ * decides who acknowledges the interrupt. The tracer reads the trace unit's own state to find out
+ * whether there is work to do.
  */
 #include <linux/percpu.h>
 #include <asm/apic.h>
@@ -44,7 +45,10 @@ static int handle_nmi(unsigned int type, struct pt_regs *regs)
 	return ours ? NMI_HANDLED : NMI_DONE;
 }
 
-/* With one ToPA entry, a trace of the other handlers would use up what is left of the region. */
+/*
+ * With single-entry ToPA, run first: tracing the other NMI handlers would use up the rest of the
+ * region.
+ */
 static int hurry_nmi(unsigned int type, struct pt_regs *regs)
 {
 	rtit_tracer_interrupt();

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Stopping the trace before the machine sleeps, reboots or panics. Suspend loses the MSRs, and a
- * trace that ran on across kexec would write over the next kernel.
+ * trace left running across kexec would overwrite the next kernel.
  */
 #include <linux/irq_work.h>
 #include <linux/panic_notifier.h>
@@ -21,8 +21,9 @@ static void on_resume(void *unused)
 {
 	rtit_tracer_veto(RTIT_VETO_SUSPEND, false);
 	/*
-	 * Ending the trace queued irq_work with interrupts off, and the sleep has lost its IPI. No
-	 * other is sent while the queue is not empty, so all of this CPU's would wait for ever.
+	 * Stopping the trace queued irq_work with interrupts off, and its IPI was lost during
+	 * suspend. No new IPI is sent while the queue is non-empty, so without this, no irq_work
+	 * would ever run on this CPU again.
 	 */
 	irq_work_run();
 }
@@ -38,7 +39,7 @@ static int on_reboot(struct notifier_block *block, unsigned long action, void *u
 	return NOTIFY_DONE;
 }
 
-/* The other CPUs have halted. Keep what led up to the panic from being overwritten. */
+/* The other CPUs have halted. Stop before the trace leading to the panic is overwritten. */
 static int on_panic(struct notifier_block *block, unsigned long action, void *unused)
 {
 	shut_down_cpu(NULL);

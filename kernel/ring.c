@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * An AUX buffer as the processor sees it.
+ * AUX buffers and their ToPA tables.
  *
- * The buffer is cut into regions of one size, so that a position and a ToPA entry follow from each
- * other by arithmetic. There are three ways to hand them to the processor:
+ * The buffer is divided into equal-sized regions, so converting between a position and a ToPA entry
+ * is simple arithmetic. The regions are given to the processor in one of three ways:
  *
  *  chained       every region has an entry, and the tables form a circle through END entries;
  *  one entry     the only table has one region, and the driver moves it along at each interrupt;
@@ -68,8 +68,9 @@ static unsigned long largest_region(void **pages, int nr_pages)
 }
 
 /*
- * The processor can interrupt and stop only at the end of a region, so small regions use the
- * buffer well. But it fetches an entry for each, and with one entry each costs an interrupt.
+ * The processor can interrupt and stop only at the end of a region, so small regions use the buffer
+ * well. But it fetches a ToPA entry for each region, and with single-entry ToPA each region costs
+ * an interrupt.
  */
 static unsigned long wanted_region(const struct rtit_ring *ring, struct perf_event *event)
 {
@@ -132,7 +133,7 @@ static int build_tables(struct rtit_ring *ring, int node)
 		count = DIV_ROUND_UP(ring->size / ring->region, TOPA_PER_TABLE);
 	} else {
 		ring->output = RTIT_OUTPUT_ONE_ENTRY;
-		/* No interrupt would come to move the entry along. */
+		/* A snapshot buffer has no interrupts, so nothing would advance the entry. */
 		if (ring->snapshot && ring->region != ring->size)
 			return -ENOMEM;
 	}
@@ -158,7 +159,7 @@ void *rtit_ring_setup(struct perf_event *event, void **pages, int nr_pages, bool
 
 	if (!ring)
 		return NULL;
-	/* The buffer can outlive its event, and with it the perf core's hold on the module. */
+	/* The perf core's module reference ends with the event, but the buffer can outlive it. */
 	__module_get(THIS_MODULE);
 	kref_init(&ring->ref);
 	ring->pmu = event->pmu;
@@ -174,7 +175,7 @@ void *rtit_ring_setup(struct perf_event *event, void **pages, int nr_pages, bool
 		ring->region = min(ring->region, wanted_region(ring, event));
 	if (build_tables(ring, node))
 		goto err_put;
-	/* An intel_pt event that was redirected to this buffer would take it for its own. */
+	/* Keep intel_pt out: an event redirected to this buffer would treat it as its own. */
 	rtit_share_extend();
 	return ring;
 
@@ -193,9 +194,10 @@ void rtit_ring_free(void *aux)
 }
 
 /*
- * Where the processor must stop so as not to overwrite what lies at @tail. The perf core grants no
- * handle on a buffer with fewer than two bytes free, and without one the driver can report nothing,
- * so those stay free. A buffer of one or two regions cannot spare what that rounds up to.
+ * The position at which the processor must stop to avoid overwriting the data at @tail. Two bytes
+ * stay free, because perf_aux_output_begin() fails with fewer, and without a handle the driver
+ * cannot report anything. That rounds up to a whole region, which a buffer of one or two regions
+ * cannot spare.
  */
 static unsigned long stop_for(const struct rtit_ring *ring, unsigned long tail)
 {
@@ -248,8 +250,8 @@ static void point_at(const struct rtit_ring *ring, unsigned long pos)
 }
 
 /*
- * There is always a STOP entry, so that a late or lost interrupt costs trace and never overwrites
- * what is unread. It interrupts too, or nobody would learn that the trace has stopped.
+ * There is always a STOP entry, so that a late or lost interrupt loses new trace rather than
+ * overwriting unread trace. That entry also has INT set, so that the driver learns of the stop.
  */
 static bool place_marks(struct rtit_ring *ring, const struct perf_output_handle *handle)
 {
@@ -280,8 +282,9 @@ static bool place_marks(struct rtit_ring *ring, const struct perf_output_handle 
 }
 
 /*
- * Hand the room that @handle grants to this CPU's trace unit; false if that is less than the rest
- * of a region. The processor caches ToPA entries, so TraceEn must be clear.
+ * Program this CPU's trace unit to write to the space that @handle grants. Returns false if that is
+ * less than the rest of the current region. The processor caches ToPA entries, so TraceEn must be
+ * clear.
  */
 bool rtit_ring_arm(struct rtit_ring *ring, const struct perf_output_handle *handle)
 {
@@ -291,7 +294,10 @@ bool rtit_ring_arm(struct rtit_ring *ring, const struct perf_output_handle *hand
 	return true;
 }
 
-/* Write the fewest PAD packets that the trace can go on after. Returns how many; 0 without room. */
+/*
+ * Write the minimum number of PAD packets after which tracing can continue. Returns that number, or
+ * 0 if there is no room.
+ */
 unsigned long rtit_ring_pad(struct rtit_ring *ring, const struct perf_output_handle *handle)
 {
 	unsigned long rest = next_region(ring, handle->head) - handle->head, bytes = 1;
@@ -312,7 +318,7 @@ void rtit_ring_disarm(struct rtit_ring *ring)
 	*entry_of(ring, ring->stop_at - 1) &= ~(TOPA_INT | TOPA_STOP);
 }
 
-/* The offset in the buffer that the output MSRs name, or -EFAULT if they name another buffer. */
+/* The buffer offset that the output MSRs point to, or -EFAULT if they point to another buffer. */
 static long read_offset(const struct rtit_ring *ring, unsigned long head)
 {
 	unsigned long index = region_index(ring, head);
@@ -348,14 +354,20 @@ struct rtit_progress rtit_ring_measure(struct rtit_ring *ring, unsigned long hea
 
 	room = ring->stop_at - head;
 	bytes = (offset - head) & (ring->size - 1);
-	/* A full lap ends where it began. TraceStop sets Stopped too, but short of STOP. */
+	/*
+	 * After a full wrap, the offset equals the starting offset. TraceStop also sets Stopped,
+	 * but before the STOP entry is reached.
+	 */
 	if (bytes > room || (stopped && bytes == (room & (ring->size - 1)))) {
 		bytes = room;
 		progress.full = true;
 	}
 	progress.due = (long)(head + bytes - ring->int_at) >= 0;
 
-	/* The rest of a lone region is too little to go on in. Zero bytes are PAD packets. */
+	/*
+	 * With single-entry ToPA, the rest of the region is too small to resume in. Fill it with
+	 * zeros, which are PAD packets.
+	 */
 	if (progress.due && ring->output == RTIT_OUTPUT_ONE_ENTRY) {
 		memset(address_of(ring, head + bytes), 0, room - bytes);
 		bytes = room;

@@ -2,10 +2,10 @@
 /*
  * Sharing the hardware with the kernel's intel_pt driver.
  *
- * That PMU is exclusive, so a disabled event of its own on each CPU is a lock against its users,
- * and against LBR and BTS where they conflict with PT. The driver holds these locks only while it
- * has events or buffers. They are taken and dropped by a CPU hotplug state, which exists for just
- * that long.
+ * That PMU is exclusive, so a disabled intel_pt event on each CPU acts as a lock: it keeps out
+ * intel_pt users, and LBR and BTS where they conflict with PT. The driver holds these locks only
+ * while it has events or buffers. The callbacks of a CPU hotplug state take and release them, and
+ * that state is registered only for that time.
  */
 #include <linux/cpu.h>
 #include <linux/device.h>
@@ -16,15 +16,15 @@
 #include "driver.h"
 
 /**
- * struct claim - the driver's hold on one CPU
+ * struct claim - the driver's claim on one CPU
  * @held: the rest is valid
  * @lock: the intel_pt event, if there is such a PMU
  * @output_base: IA32_RTIT_OUTPUT_BASE as it was found
  * @output_mask_ptrs: IA32_RTIT_OUTPUT_MASK_PTRS as it was found
  * @ranges: the address MSRs as they were found
  *
- * intel_pt remembers what it last wrote to these MSRs and skips a write of the same value. Unless
- * they are put back, its next trace goes into pages that this driver has freed.
+ * intel_pt caches the values that it last wrote to these MSRs, and skips writing the same value
+ * again. Unless they are restored, its next trace goes into pages that this driver has freed.
  */
 struct claim {
 	bool held;
@@ -89,7 +89,7 @@ static int take_cpu(struct claim *claim, unsigned int cpu)
 	return -EBUSY;
 }
 
-/* A CPU that cannot be claimed must still come online. Whatever runs on it reports a gap. */
+/* A CPU that cannot be claimed must still come online. Events that run on it report a gap. */
 static int claim_cpu(unsigned int cpu)
 {
 	int err = take_cpu(per_cpu_ptr(&claims, cpu), cpu);
@@ -111,7 +111,7 @@ static int release_cpu(unsigned int cpu)
 		wrmsrq(MSR_IA32_RTIT_OUTPUT_BASE, claim->output_base);
 		wrmsrq(MSR_IA32_RTIT_OUTPUT_MASK, claim->output_mask_ptrs);
 		rtit_ranges_write(claim->ranges, rtit_hw.nr_ranges);
-		/* intel_pt clears Stopped only for a new event, and this one's is not its own. */
+		/* intel_pt clears Stopped only for a new event, so do not leave it set. */
 		wrmsrq(MSR_IA32_RTIT_STATUS, 0);
 	}
 	local_irq_enable();
@@ -120,8 +120,9 @@ static int release_cpu(unsigned int cpu)
 }
 
 /*
- * On older kernels, an event in a group with a hardware event is in another context than the locks,
- * and does not conflict with them. But a PMU counts the CPU-wide events of both, downwards.
+ * On older kernels, an event that is grouped with a hardware event is in a different context from
+ * the lock events, and does not conflict with them. But the PMU's exclusive_cnt is decremented for
+ * each CPU-wide event in either context.
  */
 static bool has_other_user(int nr_locks)
 {
@@ -132,7 +133,7 @@ static int claim_all_cpus(void)
 {
 	bool shared;
 
-	/* To claim a CPU and back out would write its MSRs under that user. */
+	/* Check first: claiming a CPU and backing out would write MSRs that this user is using. */
 	if (has_other_user(0))
 		return -EBUSY;
 	cpus_read_lock();
@@ -150,7 +151,7 @@ static int claim_all_cpus(void)
 	return -EBUSY;
 }
 
-/* Count an event in. Returns -EBUSY if somebody else is using PT. */
+/* Take a reference on the hardware for an event. Returns -EBUSY if somebody else is using PT. */
 int rtit_share_claim(void)
 {
 	int ret = 0;
@@ -172,7 +173,7 @@ void rtit_share_release(void)
 	mutex_unlock(&claim_mutex);
 }
 
-/* Count a buffer in. Its event has been already. */
+/* Take a reference on the hardware for a buffer. Its event already holds one. */
 void rtit_share_extend(void)
 {
 	atomic_inc(&nr_users);
@@ -186,8 +187,9 @@ static void on_release(struct work_struct *work)
 static DECLARE_WORK(release_work, on_release);
 
 /*
- * Buffers go under the mmap lock, inside which the hotplug lock must not be taken. The work keeps
- * the last count until it runs, so nobody else can find theirs the last while it is queued.
+ * Buffers are freed under the mmap lock, where the hotplug lock must not be taken, so the last
+ * reference is dropped from a work item. The work owns that reference until it runs, so no other
+ * caller can drop the last reference while it is queued.
  */
 void rtit_share_release_later(void)
 {
@@ -195,7 +197,10 @@ void rtit_share_release_later(void)
 		schedule_work(&release_work);
 }
 
-/* Keep a context that may outlive the module from pointing to its PMUs: let another make it. */
+/*
+ * A task's perf context may outlive the module, so it must not point to the module's PMUs. Create
+ * the context with a dummy software event first.
+ */
 int rtit_share_prepare_context(struct perf_event *event)
 {
 	struct task_struct *task = event->hw.target;

@@ -2,13 +2,13 @@
 /*
  * The trace unit of one CPU.
  *
- * Its callers run in any context, NMI included, and interrupt each other. So none of them touches
- * the hardware. Each records what it wants and calls update(), which halts the trace, publishes
- * what is due and starts again if it should. A caller that interrupts an update leaves its request
- * for that update to take up.
+ * The entry points run in any context, including NMI, and can interrupt each other, so none of them
+ * touches the hardware directly. Each records a request and calls update(), which stops the trace,
+ * publishes data if needed, and restarts the trace if it should run. A caller that interrupts an
+ * update leaves its request for that update to handle.
  *
  * Trace that cannot be written is a gap. Each gap is reported by one PERF_AUX_FLAG_TRUNCATED, and
- * the trace resumes by itself, with a PSB, when its cause has gone.
+ * the trace resumes by itself, with a PSB, when the cause of the gap is gone.
  */
 #include <linux/irq_work.h>
 #include <linux/percpu.h>
@@ -18,11 +18,11 @@
 
 #include "driver.h"
 
-/* In jiffies: how soon to look again at the reader, and at whoever else has the hardware. */
+/* Polling intervals in jiffies: for the reader's progress, and for other users of the hardware. */
 #define POLL_READER   1
 #define POLL_HARDWARE (HZ / 10)
 
-/* How often one update takes up further requests before it leaves them to the timer. */
+/* Rounds of requests that one update handles before it defers the rest to the timer. */
 #define MAX_ROUNDS 4
 
 enum request {
@@ -39,18 +39,18 @@ enum request {
  * @event: the event that is scheduled in, if any
  * @handle: the AUX transaction
  * @ring: its buffer; NULL while none is open
- * @ctl: IA32_RTIT_CTL for this transaction, but for TraceEn
+ * @ctl: IA32_RTIT_CTL for this transaction, without TraceEn
  * @requests: a bit for each enum request that is still to be served
  * @vetoes: a bit for each enum rtit_veto in force
  * @busy: an update is in progress
  * @running: the driver has set TraceEn
- * @want_psb: the next trace does not continue the last
+ * @want_psb: the next trace is not a continuation, so it must start with a PSB
  * @trace_stopped: a TraceStop range was hit, which holds until the event is next started
- * @must_hold: an NMI has found the task ahead of its reader
+ * @must_hold: an NMI found that the reader is behind, so the task must wait
  * @failed: there has been an operational error, which is still to be logged
  * @poll_in: when the next update is wanted, in jiffies, or 0
- * @kick: gets out of NMI and scheduler context, where timers, task work and printk are unsafe
- * @poll: looks for what nothing signals: a tail that moves, sideband records, VMXON and VMXOFF
+ * @kick: defers work from NMI and scheduler context, where timers, task work and printk are unsafe
+ * @poll: polls for changes that raise no interrupt: tail updates, sideband records, VMXON, VMXOFF
  */
 struct tracer {
 	struct perf_event *event;
@@ -80,7 +80,7 @@ static bool trace_en(void)
 	return ctl & RTIT_CTL_TRACEEN;
 }
 
-/* Whoever ends either of these calls update(). */
+/* The code that opens the latch or clears a veto calls update(), so there is no need to poll. */
 static bool vetoed(const struct tracer *t, struct perf_event *event)
 {
 	struct rtit_latch *latch = to_rtit_event(event)->latch;
@@ -104,7 +104,8 @@ static void poll_in(struct tracer *t, unsigned long delay)
 /*
  * When a buffer is full the perf core disables the event, though not on CPU 0, and on some kernels
  * so late that it undoes the reader's re-enabling. A child forked meanwhile would never be traced.
- * The driver resumes by itself, so both of these take that request back.
+ * The driver resumes by itself, so begin_output() and end_output() both cancel that pending
+ * disable.
  */
 static struct rtit_ring *begin_output(struct tracer *t, struct perf_event *event)
 {
@@ -124,7 +125,10 @@ static void end_output(struct tracer *t, unsigned long bytes)
 	event->pending_disable = pending;
 }
 
-/* Trace is lost after the end of this transaction. PARTIAL says that the buffer is not to blame. */
+/*
+ * Trace is lost after the end of this transaction. PARTIAL means that the cause is not a full
+ * buffer.
+ */
 static void report_gap(struct tracer *t, struct rtit_ring *ring, bool partial)
 {
 	if (ring->in_gap)
@@ -134,7 +138,7 @@ static void report_gap(struct tracer *t, struct rtit_ring *ring, bool partial)
 			     PERF_AUX_FLAG_TRUNCATED | (partial ? PERF_AUX_FLAG_PARTIAL : 0));
 }
 
-/* Returns false if something else, such as VMXON, already had. */
+/* Returns false if something else, such as VMXON, had already cleared TraceEn. */
 static bool clear_trace_en(struct tracer *t)
 {
 	bool intact = !t->running || trace_en();
@@ -154,7 +158,7 @@ static void publish(struct tracer *t, unsigned long end)
 		t->handle.head = end;
 		bytes = ring->size;
 	} else if (bytes >= t->handle.size) {
-		/* This may have been the last handle on a tiny buffer: see stop_for(). */
+		/* A tiny buffer may now be too full to get another handle: see stop_for(). */
 		report_gap(t, ring, false);
 	}
 	rtit_ring_disarm(ring);
@@ -164,7 +168,7 @@ static void publish(struct tracer *t, unsigned long end)
 	end_output(t, bytes);
 }
 
-/* Halt, and end the transaction if @finish or if the processor cannot go on with it. */
+/* Stop tracing, and end the transaction if @finish is set or the processor cannot continue it. */
 static void collect(struct tracer *t, bool finish)
 {
 	struct rtit_ring *ring = t->ring;
@@ -196,7 +200,8 @@ static bool reader_behind(struct perf_event *event, const struct rtit_ring *ring
 
 /*
  * Returns true if the task is certain to wait for its reader before it runs in user mode again.
- * There is then nothing to trace. An NMI cannot arrange that, so its trace goes on for now.
+ * There is then nothing to trace. Task work cannot be queued from an NMI, so in that case tracing
+ * continues until the irq_work runs.
  */
 static bool hold_task(struct tracer *t, struct perf_event *event, struct rtit_ring *ring)
 {
@@ -228,9 +233,10 @@ static bool can_write(struct tracer *t, struct perf_event *event, struct rtit_ri
 }
 
 /*
- * By way of a software event, the perf core lets an event be redirected to an AUX area that has
- * outlived its own. That area may be another PMU's. Or the event may be one that the core would
- * not map, because its heirs would write from several CPUs at once.
+ * Through a software event, the perf core lets an event be redirected to an AUX area that has
+ * outlived the event that created it. That area may belong to another PMU. The redirected event may
+ * also be one that the core would refuse to map, because its inherited child events would write
+ * from several CPUs at once.
  */
 static struct rtit_ring *open_ring(struct tracer *t, struct perf_event *event)
 {
@@ -263,7 +269,10 @@ static bool prepare(struct tracer *t, struct perf_event *event)
 	if (t->want_psb || ring->in_gap) {
 		/* This clears Stopped and Error, and a PacketByteCnt of 0 asks for a PSB. */
 		wrmsrq(MSR_IA32_RTIT_STATUS, 0);
-		/* In an NMI, whoever acknowledges it unmasks. Any sooner gives spurious NMIs. */
+		/*
+		 * In an NMI, leave LVTPC to the handler that acknowledges the interrupt. Unmasking
+		 * it earlier causes spurious NMIs.
+		 */
 		if (!in_nmi())
 			rtit_pmi_enable();
 	}
@@ -274,8 +283,9 @@ static bool prepare(struct tracer *t, struct perf_event *event)
 }
 
 /*
- * Write an AUX record with @flag. The perf core drops one that has no trace and only a PMU's own
- * flags, so it gets a PAD packet. In a gap it gets none, since that would end the gap.
+ * Write an AUX record with @flag. The perf core drops a record that has no data and only
+ * PMU-specific flags, so add a PAD packet. During a gap, write nothing, because the PAD would end
+ * the gap.
  */
 static void write_mark(struct tracer *t, struct perf_event *event, u64 flag)
 {
@@ -328,8 +338,9 @@ static void serve(struct tracer *t, unsigned long requests)
 }
 
 /*
- * Whatever interrupts this on its CPU runs to its end first, so plain stores make a lock. Serving
- * can itself make a request each time: an MSR access is a tracepoint, whose sample may read us.
+ * Anything that interrupts this function on its CPU runs to completion first, so plain stores are
+ * enough for a lock. The rounds are limited because serve() can cause a new request every time: MSR
+ * accesses have tracepoints, and a tracepoint's sample may read this event.
  */
 static void update(struct tracer *t, enum request request)
 {
@@ -365,7 +376,10 @@ void rtit_tracer_start(struct perf_event *event, int flags)
 	if (!(flags & PERF_EF_RESUME))
 		begin_afresh(t, event);
 	update(t, REQUEST_CHECK);
-	/* The perf core sends PERF_RECORD_ITRACE_START until it sees this, if it has a buffer. */
+	/*
+	 * The perf core sends PERF_RECORD_ITRACE_START until this flag is set. Set it only once
+	 * there is a buffer.
+	 */
 	if (!(flags & PERF_EF_RESUME) && READ_ONCE(t->ring))
 		event->attach_state |= PERF_ATTACH_ITRACE;
 }
@@ -378,9 +392,9 @@ void rtit_tracer_stop(struct perf_event *event, int flags)
 }
 
 /*
- * Between threads that inherited the same events, the perf core swaps contexts at a task switch
- * and does not call the PMU. Each task must be held in turn, so a lossless event pins its context,
- * which rules the swap out. The core holds ctx->lock across add() and del().
+ * Between threads that inherited the same events, the perf core swaps contexts at a task switch and
+ * does not call the PMU. The driver must see each task to make it wait, so a lossless event pins
+ * its context, which rules the swap out. The core holds ctx->lock across add() and del().
  */
 static void pin_context(struct perf_event *event, int count)
 {
@@ -412,7 +426,7 @@ void rtit_tracer_del(struct perf_event *event, int flags)
 	pin_context(event, -1);
 }
 
-/* There is no count. Reading moves aux_head up to the present, so a quiet target can be flushed. */
+/* The event has no count. A read brings aux_head up to date, so a quiet target can be flushed. */
 void rtit_tracer_read(struct perf_event *event)
 {
 	update(this_cpu_ptr(&tracers), REQUEST_PUBLISH);
@@ -448,13 +462,16 @@ void rtit_tracer_retry(void)
 	update(this_cpu_ptr(&tracers), REQUEST_CHECK);
 }
 
-/* Tell the reader that the current task's wait for it begins, or has ended. */
+/* Tell the reader that the current task starts waiting, or has finished waiting. */
 void rtit_tracer_mark_wait(bool begins)
 {
 	update(this_cpu_ptr(&tracers), begins ? REQUEST_MARK_HOLD : REQUEST_MARK_RELEASE);
 }
 
-/* Only a halted trace shows whether it has interrupted. One that never does is left alone. */
+/*
+ * The trace must be stopped to find out whether it raised the interrupt. A snapshot trace never
+ * interrupts, so leave it running.
+ */
 void rtit_tracer_interrupt(void)
 {
 	struct tracer *t = this_cpu_ptr(&tracers);
@@ -498,7 +515,7 @@ static void on_kick(struct irq_work *work)
 		update(t, REQUEST_CHECK);
 }
 
-/* The watch for VMXON leaves a healthy trace running. */
+/* When polling only for VMXON, do not stop a trace that is still running. */
 static void on_poll(struct timer_list *timer)
 {
 	unsigned long flags;

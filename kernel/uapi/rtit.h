@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
 /*
- * What the rtit driver and its users agree on, beyond perf_event_open(2).
+ * The user-space interface of the rtit driver, in addition to perf_event_open(2).
  */
 #ifndef _UAPI_RTIT_H
 #define _UAPI_RTIT_H
@@ -13,14 +13,15 @@
 
 /*
  * In the flags of a PERF_RECORD_AUX, within PERF_AUX_FLAG_PMU_FORMAT_TYPE_MASK: the task that the
- * record names begins to wait for its reader, or has waited. The record's trace is PAD packets.
+ * record names starts waiting for its reader (HOLD), or has finished waiting (RELEASE). The
+ * record's trace is PAD packets.
  */
 #define RTIT_AUX_FLAG_HOLD    _BITULL(8)
 #define RTIT_AUX_FLAG_RELEASE _BITULL(9)
 
 /*
  * A trace event whose attr.config2 is not 0 can be frozen. Reading an event of this PMU that has
- * the same value in attr.config freezes all such trace events, or with THAW, lets them go on.
+ * the same value in attr.config freezes all such trace events, or with THAW, resumes them.
  */
 #define RTIT_FREEZE_PMU		 "rtit_freeze"
 #define RTIT_FREEZE_CONFIG1_THAW _BITULL(0)
@@ -37,7 +38,7 @@
  * @x86_tsc_to_art_denominator: CPUID.15H:EAX
  * @reserved: 0
  *
- * All fields are little-endian. The note may grow, so go by the two sizes and not by sizeof.
+ * All fields are little-endian. The note may grow, so use the two size fields rather than sizeof.
  */
 struct rtit_pmu_info {
 	__u32 note_size;
