@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * AUX buffers: wrapping, filling up, flushing and snapshots. The tests named honest_* ask only that
- * every loss is reported, so they hold even on a processor that drops its interrupts.
+ * AUX buffers: wrapping, filling up, flushing and snapshots. The tests named honest_* require only
+ * that every loss is reported, so they hold even on a processor that drops its interrupts.
  */
 #include <poll.h>
 
@@ -108,7 +108,7 @@ TEST_F(rtit, start_is_logged_for_an_event_opened_enabled)
 	EXPECT_GE(capture->records[PERF_RECORD_ITRACE_START], 1U);
 }
 
-/* What the reader has not taken is never overwritten, at any size. A full lap is not empty. */
+/* Unread trace is never overwritten, at any buffer size, and a full wrap is not taken for empty. */
 TEST_F(rtit, honest_when_unread)
 {
 	for (size_t pages = 1; pages <= 64; pages *= 2) {
@@ -185,7 +185,7 @@ TEST_F(rtit, honest_with_an_uneven_reader)
 	}
 }
 
-/* aux_tail is the reader's to write, so it may be anything. */
+/* The reader writes aux_tail, so it may hold any value. */
 TEST_F(rtit, survives_any_tail)
 {
 	struct capture *capture = capture_start(&self->attr, 0, -1, 16);

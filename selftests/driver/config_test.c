@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the driver says of the processor, and which events it accepts. */
+/* What the driver reports about the processor, and which events it accepts. */
 #include <cpuid.h>
 #include <dirent.h>
 #include <fcntl.h>
@@ -40,7 +40,7 @@ TEST_F(rtit, caps_follow_cpuid)
 	EXPECT_EQ(second.ebx, cap("cycle_thresholds") | cap("psb_periods") << 16);
 }
 
-/* By byte offsets, since the layout is the promise. */
+/* Check by byte offset, because the layout is the ABI. */
 TEST_F(rtit, pmu_info_follows_cpuid)
 {
 	unsigned int signature = leaf(1, 0).eax;

@@ -95,7 +95,7 @@ TEST_F(rtit, freeze_reaches_other_cpus)
 	while (!head_after_a_while(capture))
 		;
 
-	/* A flush would stop the trace too, so there is none before the head is looked at. */
+	/* A flush would also stop the trace, so read the head before flushing. */
 	read_once(freeze_attr(KEY, false));
 	usleep(50000);
 	head = __atomic_load_n(&capture->control->aux_head, __ATOMIC_ACQUIRE);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Lossless tracing: a task waits for its reader, but not for ever and not visibly. */
+/* Lossless tracing: a task waits for its reader, but with a timeout, and unseen by its parent. */
 #include <linux/capability.h>
 #include <signal.h>
 #include <sys/syscall.h>
@@ -29,7 +29,7 @@ static int crowd_cpus(void)
 	return cpu_count() < MAX_CPUS ? cpu_count() : MAX_CPUS;
 }
 
-/* Threads start where their creator is, so send each round the CPUs. */
+/* Threads start on their creator's CPU, so move each one across the CPUs. */
 static void roam(const struct target *target)
 {
 	struct target share = *target;
@@ -86,7 +86,7 @@ TEST_F(rtit, honest_crowd_without_lossless)
 	struct crowd crowd;
 	uint64_t megabytes = 2;
 
-	/* The crowd has to outlast two of the reader's sleeps, however fast the processor is. */
+	/* The threads must outlast two of the reader's sleeps, however fast the processor is. */
 	do {
 		crowd = trace_crowd(self->attr, megabytes, 10 * DELAY_US);
 		ASSERT_TRUE(tally_honest(&crowd.tally, crowd.steps));
@@ -95,7 +95,10 @@ TEST_F(rtit, honest_crowd_without_lossless)
 	EXPECT_GE(crowd.fewest_gaps, 2U);
 }
 
-/* The mappings overfill the sideband ring, and leave far less trace. Steps are idle us. */
+/*
+ * Create enough mappings to overflow the sideband ring, with far less trace. target->steps is the
+ * delay after each, in microseconds.
+ */
 static void map_code(const struct target *target)
 {
 	for (int i = 0; i < MAPPINGS; i++) {
@@ -132,7 +135,7 @@ TEST_F(rtit, sideband_loses_nothing)
 	check_sideband(_metadata, CONFIG_TSC, 0);
 }
 
-/* With no branch packets there is no interrupt, and only the tick looks at the ring. */
+/* With no branch packets there is no interrupt, and only the timer tick checks the ring. */
 TEST_F(rtit, sideband_without_trace_loses_nothing)
 {
 	self->attr.config = CONFIG_PT;
@@ -186,7 +189,7 @@ TEST_F(rtit, each_wait_is_announced)
 	EXPECT_EQ(held.capture->nr_holds, held.capture->nr_releases);
 }
 
-/* Each interrupt writes an AUX record. At the least stride there would be one for every 8 KiB. */
+/* Each interrupt writes an AUX record. At the minimum stride there would be one for every 8 KiB. */
 TEST_F(rtit, quiet_sideband_takes_few_interrupts)
 {
 	struct target target = target_spawn(target_walk, 1, (MEGABYTES << 20) / BYTES_PER_STEP);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * overhead: how much slower a program runs while it is traced, for the report.
- * Each figure is the best of several runs, and the ways of tracing take turns.
+ * overhead: how much slower a program runs while it is traced, for the report. Each figure is the
+ * best of several runs, and the tracing modes are interleaved.
  */
 #include <errno.h>
 #include <poll.h>
@@ -30,7 +30,7 @@ struct result {
 	uint64_t bytes;
 };
 
-/* Nothing but calls and conditions: near the worst that a real program does. */
+/* Only calls and conditional branches: close to the worst case for a real program. */
 static void compute(const struct target *target)
 {
 	double start = now();

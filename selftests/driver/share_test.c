@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Beside the kernel's own PT driver, and beside other users of the PMI. */
+/* Coexistence with the kernel's own PT driver, and with other users of the PMI. */
 #include <fcntl.h>
 #include <sys/ioctl.h>
 
@@ -21,7 +21,7 @@ static struct perf_event_attr in_tree_attr(void)
 	return attr;
 }
 
-/* Whichever comes first, for a task or for a CPU, keeps out both kinds of the other's. */
+/* The first driver to get an event, per-task or CPU-wide, blocks both kinds of the other driver. */
 TEST_F(rtit, second_user_gets_ebusy)
 {
 	struct perf_event_attr attrs[2] = { self->attr };
@@ -82,7 +82,7 @@ TEST_F(rtit, alternates_with_intel_pt)
 	}
 }
 
-/* intel_pt would trace into our freed pages, or through our filter. */
+/* Otherwise intel_pt would trace into our freed pages, or with our address filter. */
 TEST_F(rtit, leaves_the_msrs_as_found)
 {
 	const off_t msrs[] = { IA32_RTIT_OUTPUT_BASE, IA32_RTIT_OUTPUT_MASK_PTRS, IA32_RTIT_ADDR0_A,
@@ -172,7 +172,7 @@ TEST_F(rtit, buffer_keeps_intel_pt_out)
 	EXPECT_TRUE(traces_whole(&theirs, 64, 5000));
 }
 
-/* The heirs of an event for any CPU would all write to it at once. */
+/* The inherited children of an event with cpu == -1 would all write to the buffer at once. */
 TEST_F(rtit, buffer_is_not_shared_between_cpus)
 {
 	struct capture *orphan = orphan_of(_metadata, self->attr);
@@ -218,7 +218,7 @@ TEST_F(rtit, read_by_a_tracepoint_in_the_driver)
 
 static struct perf_event_attr racer_attr;
 
-/* Each round is refused, or gets its own trace and all of it. */
+/* In each round, the open either fails or yields a complete trace of its own. */
 static void race(const struct target *racer)
 {
 	unsigned short seed[3] = { racer_attr.type };
@@ -260,7 +260,7 @@ TEST_F(rtit, races_with_intel_pt)
 		EXPECT_EQ(0, target_reap(&racers[i]));
 }
 
-/* Both come through one LVT entry, and neither may cost the other anything. */
+/* Both interrupts share one LVT entry, and neither may make the other lose data. */
 TEST_F(rtit, beside_cycle_sampling)
 {
 	struct perf_event_attr cycles = {

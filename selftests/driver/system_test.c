@@ -135,7 +135,7 @@ TEST_F(rtit, mapped_buffer_keeps_the_module)
 	EXPECT_TRUE(driver_falls_idle());
 }
 
-/* A user may trace just what they may count. Leaves a bit for each kind that was allowed. */
+/* A user may trace exactly what they may count. Sets a bit for each kind that was allowed. */
 static void try_as_nobody(const struct target *target)
 {
 	struct perf_event_attr ours = trace_attr(), plain = ours, lossless = lossless_attr();
@@ -161,7 +161,7 @@ static void try_as_nobody(const struct target *target)
 		die("the lossless trace is wrong");
 }
 
-/* Level 3 is Debian's. Other kernels take it for 2. */
+/* Level 3 is Debian's. Other kernels treat it as 2. */
 TEST_F(rtit, unprivileged_user)
 {
 	static const char *const levels[] = { "-1", "0", "1", "2", "3" };
@@ -189,7 +189,10 @@ static void require_fault_injection(struct __test_metadata *_metadata)
 	setting_change(DEBUGFS "failslab/verbose", "0");
 }
 
-/* Make the @nth allocation of the task behind @knob fail. Returns whether the last such did. */
+/*
+ * Make the @nth allocation of @knob's task fail. Returns whether the previous request caused a
+ * failure.
+ */
 static bool fail_nth(int knob, int nth)
 {
 	char text[16] = "";
@@ -200,7 +203,10 @@ static bool fail_nth(int knob, int nth)
 	return struck;
 }
 
-/* Returns the number of failures. A failed large page is none: it gives mixed orders. */
+/*
+ * Returns the number of failures. A failed high-order page allocation is not one: the buffer just
+ * gets chunks of mixed orders.
+ */
 static int fail_each_allocation(struct __test_metadata *_metadata, int knob, bool in_mmap)
 {
 	struct perf_event_attr attr = lossless_attr();
@@ -245,7 +251,7 @@ TEST_F(rtit, failed_allocations)
 	EXPECT_GE(fail_each_allocation(_metadata, knob, true), 3);
 }
 
-/* Each CPU is claimed by its hotplug thread. When the last fails, the others must be let go. */
+/* Each CPU is claimed by its hotplug thread. When the last fails, the others must be released. */
 TEST_F(rtit, failed_allocations_on_another_cpu)
 {
 	char wanted[32], path[64];

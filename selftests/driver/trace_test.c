@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The trace is what ran: for each kind of event, and for what each filter leaves of it. */
+/* The trace matches what ran, for each kind of event and with each kind of filter. */
 #include <fcntl.h>
 #include <libgen.h>
 #include <linux/hw_breakpoint.h>
@@ -30,7 +30,7 @@ struct path {
 	bool overflowed;
 };
 
-/* A single step takes a REP instruction one round at a time. */
+/* Single-stepping stops at each iteration of a REP instruction. */
 static void path_add(struct path *path, uint64_t ip)
 {
 	path->fib_calls += ip == (uintptr_t)fib;
@@ -291,7 +291,9 @@ static const char *own_range(const char *action, const void *start, size_t size)
 
 #define REQUIRE_RANGES() REQUIRE(cap("num_address_ranges"), "this processor has no address filters")
 
-/* The first step enters the range, and is a TIP.PGE. Only code outside it has conditions. */
+/*
+ * The first step enters the range, and is a TIP.PGE. Only code outside it has conditional branches.
+ */
 TEST_F(rtit, filter)
 {
 	struct tally tally;
@@ -401,7 +403,7 @@ static int act_on_call(struct capture *capture, uintptr_t function, uint32_t act
 	return event_open(&attr, 0, -1, capture->fd, 0);
 }
 
-/* The walks that are left out are whole circles, so the rest reads as one. */
+/* The untraced walks are whole circles, so the traced ones look like one continuous walk. */
 TEST_F(rtit, pause_and_resume)
 {
 	struct capture *capture;

@@ -33,7 +33,10 @@
 #define PMUS "/sys/bus/event_source/devices"
 
 __attribute__((noreturn, format(printf, 1, 2))) void die(const char *format, ...);
-/* The file without its last newline, valid until the next call but one; NULL if unreadable. */
+/*
+ * The file's text without its last newline, or NULL if unreadable. The result stays valid during
+ * one more call.
+ */
 __attribute__((format(printf, 1, 2))) const char *file_text(const char *format, ...);
 bool file_write(const char *path, const char *text);
 /* Change a file of sysfs or procfs until settings_restore(). False if it cannot be written. */
@@ -45,7 +48,7 @@ const char *driver_missing(void);
 const char *driver_name(void);
 /* A PMU's number for attr.type, or -1. */
 int pmu_type(const char *pmu);
-/* That of the kernel's own driver, or -1. */
+/* The attr.type of the kernel's own driver, or -1. */
 int in_tree_type(void);
 unsigned int cap(const char *name);
 /* Whether the module's use count falls to 0 within a few seconds. */
@@ -103,7 +106,10 @@ void capture_free(struct capture *capture);
 
 extern const char __executable_start[], stones_start[], stones_end[];
 
-/* Take @steps indirect jumps round a circle of stones, from where this thread last stopped. */
+/*
+ * Take @steps indirect jumps round a circle of jump targets ("stones"), from where this thread last
+ * stopped.
+ */
 void walk(uint64_t steps);
 void walk_rewind(void);
 /* Walk in stages short enough for @capture's buffer, and drain it after each. */
@@ -114,12 +120,12 @@ long fib(long n);
 void tour(void);
 void tour_end(void);
 
-/* tally.c: what a trace says of a walk */
+/* tally.c: checking a trace against a walk */
 
 struct tally {
 	uint64_t steps;
 	uint64_t breaks; /* steps out of order, with no gap or overflow to explain it */
-	uint64_t errors; /* bad packets, and a start that is no PSB */
+	uint64_t errors; /* bad packets, and a start without a PSB */
 	uint64_t gaps;
 	uint64_t kernel_ips;
 	uint64_t packets[ppt_ptw + 1];
@@ -132,7 +138,7 @@ void tally_add(struct tally *tally, const struct capture *capture, bool shared);
 struct tally tally_of(const struct capture *capture);
 /* Each of the @steps is in the trace, or else its loss was reported. */
 bool tally_honest(const struct tally *tally, uint64_t steps);
-/* Also, no more was lost than the processor itself may lose. */
+/* Like tally_honest(), and the only losses are those that the processor itself may cause. */
 bool tally_whole(const struct tally *tally, uint64_t steps);
 /* Trace a walk of this thread from start to end. */
 bool traces_whole(const struct perf_event_attr *attr, size_t pages, uint64_t steps);
@@ -154,12 +160,12 @@ void target_walk(const struct target *target);
 /* Fork a process that runs @fn in each of @threads once it is released. */
 struct target target_spawn(target_fn *fn, int threads, uint64_t steps);
 void target_release(const struct target *target);
-/* Drain the captures whenever they wake us, but @delay_us late, until the target has exited. */
+/* Drain the captures @delay_us after each wake-up, until the target has exited. */
 void target_follow(struct target *target, struct capture **captures, int count, int delay_us);
 bool target_exits(const struct target *target, double seconds);
 /* Its wait status. A job-control stop counts too. */
 int target_reap(struct target *target);
-/* Whether it comes to rest in the driver's wait within a few seconds. */
+/* Whether the target blocks in the driver's lossless wait within a few seconds. */
 bool target_gets_held(const struct target *target);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a trace says of a walk, from libipt's packets. */
+/* Checking a trace against a walk, using libipt's packet decoder. */
 #include <cpuid.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -90,7 +90,7 @@ static void take_packet(struct reader *reader, const struct pt_packet *packet)
 	}
 }
 
-/* What lies between two gaps. It starts with a PSB, and its last packet may be cut. */
+/* The trace between two gaps. It starts with a PSB, and its last packet may be cut. */
 static void take_piece(struct reader *reader, uint8_t *trace, size_t size, bool wrapped)
 {
 	struct pt_config config = decoder_config(trace, size);

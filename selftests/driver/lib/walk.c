@@ -2,10 +2,11 @@
 /*
  * Code whose trace is known. Built without optimisation, so that its calls are those in its source.
  *
- * A walk jumps round a circle of stones. Each jump is indirect and so leaves a TIP packet that
- * names its stone: a reader of packets alone can tell what is missing, stale or written twice.
- * Odd and even stones lie 64 KiB apart, which makes each packet five bytes long. The multiplies
- * keep a real processor from producing packets faster than it can write them.
+ * A walk jumps round a circle of jump targets, called stones. Each jump is indirect, so it
+ * generates a TIP packet that identifies its stone. The packets alone therefore show what is
+ * missing, stale or written twice. Odd and even stones lie 64 KiB apart, which makes each packet
+ * five bytes long. The multiplies keep a real processor from producing packets faster than it can
+ * write them.
  */
 #include <stdlib.h>
 

@@ -90,7 +90,7 @@ static const char *setting(const char *name)
 	return getenv(name) ?: "";
 }
 
-/* Each run resumes the same snapshot, with its date and its random numbers. */
+/* Each run resumes the same snapshot, so the date and the random state must be refreshed. */
 static void refresh(void)
 {
 	struct timespec now = { .tv_sec = strtol(setting("RTIT_VM_DATE"), NULL, 10) };
@@ -192,7 +192,7 @@ static void furnish(void)
 	ioctl(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), SIOCSIFFLAGS, &loopback);
 }
 
-/* On a processor without PT the driver is right to refuse. */
+/* On a processor without PT, the driver is expected to fail to load. */
 static void load_driver(const char *parameters)
 {
 	if (load_module(setting("RTIT_MODULE"), parameters) &&

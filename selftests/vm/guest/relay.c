@@ -39,7 +39,9 @@ static _Noreturn void become(char **argv, int out, int err)
 	_exit(status);
 }
 
-/* One read empties a pipe. If the host's reader has gone, CMD gets SIGPIPE as it would there. */
+/*
+ * One read empties a pipe. If the host's reader has gone, CMD gets SIGPIPE as it would on the host.
+ */
 static void pass_on(struct pollfd *sources, int stream)
 {
 	static char buffer[HYPERCALL_MAX_BYTES];

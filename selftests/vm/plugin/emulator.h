@@ -26,10 +26,10 @@
 #define TSC_RATIO  24
 #define CORE_RATIO 16
 
-/* An interrupt whose vector QEMU does not tell. */
+/* An interrupt whose vector QEMU does not report. */
 #define VECTOR_EXTERNAL (-1)
 
-/* What a block's last instruction is to the trace. */
+/* How the trace treats a block's last instruction. */
 enum insn_kind {
 	KIND_PLAIN,
 	KIND_JUMP,
@@ -78,7 +78,7 @@ struct profile {
 	u32 quirks;
 };
 
-/* Register values that replace, or are ORed into, what QEMU's own instruction leaves. */
+/* Register values that replace, or are ORed into, the results of QEMU's own instruction. */
 struct patch {
 	u8 replace, merge; /* by enum gpr */
 	u32 value[RBX + 1];
@@ -96,7 +96,7 @@ struct flow {
 	bool halted;
 	int mode; /* the last MODE.Exec sent */
 	u32 psb_bytes; /* PacketByteCnt at which a PSB is due */
-	u32 tick; /* blocks until the next look at the clock */
+	u32 tick; /* blocks until the next clock read */
 	u32 return_top, return_count;
 	u64 returns[RETURN_DEPTH];
 };
@@ -112,7 +112,7 @@ struct encoder {
 };
 
 struct timing {
-	u64 now; /* the TSC at the last look */
+	u64 now; /* the TSC at the last clock read */
 	u64 mtc; /* the last MTC period that the trace accounts for */
 	u64 cycles; /* the core clock at the last CYC */
 };

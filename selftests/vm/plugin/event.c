@@ -29,7 +29,7 @@ int event_mode(const struct vcpu *v)
 	return mode;
 }
 
-/* The vector whose gate leads to where the CPU now is. */
+/* The vector whose IDT gate points to the current IP. */
 static int vector_taken(struct vcpu *v)
 {
 	struct {
@@ -59,7 +59,10 @@ static void put_cfe(struct vcpu *v, unsigned int type, unsigned int vector, bool
 		packet_ip(v, PACKET_FUP, ip);
 }
 
-/* With PacketEn the interrupt has a FUP anyway, which the CFE shares and does not claim. */
+/*
+ * With PacketEn the interrupt has a FUP anyway, so the CFE uses that FUP and does not announce one
+ * of its own.
+ */
 void event_interrupt(struct vcpu *v, u64 from, int vector, bool enters_context)
 {
 	if (!wanted(v, enters_context))
@@ -78,7 +81,7 @@ void event_iret(struct vcpu *v, u64 from, bool enters_context)
 		put_cfe(v, CFE_IRET, 0, v->flow.traced, from);
 }
 
-/* The instruction at @ip, which is no branch, leaves RFLAGS.IF as @set. */
+/* The instruction at @ip, which is not a branch, leaves RFLAGS.IF as @set. */
 void event_iflag(struct vcpu *v, u64 ip, bool set)
 {
 	int mode;

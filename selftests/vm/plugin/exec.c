@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What really ran. A block is accounted for when the next thing happens on its CPU, since only
- * then is it known how far it got and where it went.
+ * Tracking what was executed. A block is accounted for at the next event on its CPU, because only
+ * then is it known how much of the block ran and where it branched to.
  */
 #include "emulator.h"
 
@@ -22,7 +22,8 @@ void exec_stop_at(struct vcpu *v, u64 ip)
 
 /*
  * Execution goes on at @to. QEMU abandons a block that modifies itself or hits a watchpoint, and
- * runs a REP string instruction as a jump to itself: in those cases @to has yet to complete.
+ * runs a REP string instruction as a jump to itself: in those cases the instruction at @to has not
+ * completed yet.
  */
 static inline void finish(struct vcpu *v, u64 to)
 {
@@ -71,7 +72,7 @@ void exec_settle(struct vcpu *v)
 	v->block = NULL;
 }
 
-/* The CPU gives up the thread: it has halted, or it is another's turn. */
+/* The virtual CPU yields the host thread: it has halted, or another CPU's turn has come. */
 void exec_pause(struct vcpu *v)
 {
 	bool halts = v->block && v->block->kind == KIND_HALT;

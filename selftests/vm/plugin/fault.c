@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Faults on request, drawn from a seed. */
+/* Fault injection, with seeded random choices. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,7 +48,7 @@ u32 fault_amount(enum fault fault)
 	return levels[fault] ? (u32)(erand48(generator) * levels[fault]) : 0;
 }
 
-/* True once in as many calls as the fault's level. */
+/* True with a probability of 1 in N, where N is the fault's level. */
 bool fault_strikes(enum fault fault)
 {
 	return levels[fault] && !fault_amount(fault);

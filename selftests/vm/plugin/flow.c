@@ -2,7 +2,7 @@
 /* Control flow to packets: the enables and filters, return compression, PSB+ and overflow. */
 #include "packet.h"
 
-/* Blocks between two looks at the clock; a few microseconds. */
+/* Blocks between two clock reads; a few microseconds. */
 #define TICK_BLOCKS 256
 
 static bool in_context(const struct vcpu *v)
@@ -99,7 +99,7 @@ static void put_psb(struct vcpu *v, u64 ip)
 	v->flow.return_count = 0;
 }
 
-/* What was lost cannot be compressed against: neither the last IP nor the calls. */
+/* After an overflow, neither the last IP nor the return stack may be used for compression. */
 static void end_overflow(struct vcpu *v, u64 ip)
 {
 	packet_start(v);
@@ -154,7 +154,10 @@ static void push_return(struct flow *flow, u64 ip)
 	flow->return_count += flow->return_count < RETURN_DEPTH;
 }
 
-/* Decoders differ in what a mismatch does to their stack. An empty one is a suffix of any. */
+/*
+ * Decoders differ in how they treat their return stack after a mismatch. Emptying ours is safe with
+ * all of them, because an empty stack is a suffix of any other.
+ */
 static bool pop_return(struct flow *flow, u64 ip)
 {
 	if (flow->return_count && flow->returns[--flow->return_top % RETURN_DEPTH] == ip) {

@@ -36,7 +36,7 @@ static int pass_on(int fd, size_t size)
 	return 0;
 }
 
-/* A guest that has no job is booting for a snapshot: the launcher waits to hear that it has. */
+/* A guest without a job is booting for a snapshot. Tell the launcher when it has booted. */
 static int64_t next_of_job(struct vcpu *v, u64 address, u64 room)
 {
 	static bool announced;

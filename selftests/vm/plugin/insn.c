@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Instructions that QEMU lacks or answers differently. The callbacks run just before QEMU's own
+ * Instructions that QEMU lacks or implements differently. The callbacks run just before QEMU's own
  * version, and take a pointer to the instruction's offset in its block.
  */
 #include "../hypercall.h"
@@ -58,7 +58,7 @@ void insn_rdtsc(unsigned int cpu, void *offset)
 	insn_set_edx_eax(running, timing_tsc());
 }
 
-/* To read an MSR that is not there is no violation: that is how software probes for one. */
+/* Reading a missing MSR is not a violation, because that is how software probes for one. */
 void insn_rdmsr(unsigned int cpu, void *offset)
 {
 	struct vcpu *v = running;
@@ -96,7 +96,7 @@ void insn_wrmsr(unsigned int cpu, void *offset)
 		truth_branch(v, traced, ip, ip + WRMSR_SIZE);
 }
 
-/* STI and POPF end a block, and are seen there; CLI does not. */
+/* STI and POPF end a block, and are handled there; CLI does not. */
 void insn_cli(unsigned int cpu, void *offset)
 {
 	event_iflag(running, running->block_ip + *(u16 *)offset, false);

@@ -87,7 +87,10 @@ static const char *check_range(const struct output *out)
 	return NULL;
 }
 
-/* Make room from the current offset to the end of its page, or to an earlier point of interest. */
+/*
+ * Open an output window from the current offset to the end of its page, or to an earlier offset at
+ * which something must happen.
+ */
 static void open_window(struct vcpu *v)
 {
 	struct output *out = &v->output;
@@ -181,7 +184,7 @@ static void window_full(struct vcpu *v)
 	}
 }
 
-/* There is room exactly while TriggerEn is set. A stop can cut a packet short. */
+/* The window has room if and only if TriggerEn is set. A stop can cut a packet short. */
 void output_write(struct vcpu *v, const void *bytes, size_t size)
 {
 	struct output *out = &v->output;

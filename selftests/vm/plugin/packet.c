@@ -19,7 +19,7 @@ static void emit_packet(struct vcpu *v, unsigned int header, u64 payload, size_t
 	emit(v, &payload, size);
 }
 
-/* IPBytes 1, 2 and 3 stand for as many 16-bit words; the last is sign-extended. */
+/* IPBytes 1, 2 and 3 mean 1, 2 and 3 16-bit words of IP; with 3, the IP is sign-extended. */
 static void emit_ip(struct vcpu *v, enum packet type, u64 ip)
 {
 	struct encoder *encoder = &v->encoder;

@@ -18,7 +18,7 @@ struct linux_page {
 /* The address of Linux's array of struct page, or 0 if it is not known. */
 u64 pages_vmemmap;
 
-/* Where it cannot be told, as under page tables that hide the kernel, the page counts as in use. */
+/* If the state is unknown, as when the page tables hide the kernel, treat the page as in use. */
 bool page_is_free(struct vcpu *v, u64 address)
 {
 	struct linux_page page;

@@ -43,7 +43,7 @@ void die(const char *format, ...)
 	_exit(1);
 }
 
-/* The guest broke a rule of the hardware. It runs on, and the run fails at its end. */
+/* The guest violated a hardware rule. It keeps running, and the run fails at the end. */
 void violation(struct vcpu *v, const char *format, ...)
 {
 	static unsigned int count;
@@ -62,7 +62,7 @@ void machine_reset(void)
 	for (struct vcpu *v = vcpus; v < vcpus + vcpu_count; v++) {
 		*v = (struct vcpu){ .cpu = v->cpu, .state = v->state };
 		pmu_reset(v);
-		/* Firmware's own buffer has long been full when the kernel starts. */
+		/* Model a firmware trace whose buffer filled up long before the kernel started. */
 		if (fault_strikes(FAULT_FIRMWARE)) {
 			v->rtit.ctl = CTL_TRACE_EN | CTL_OS | CTL_TOPA | CTL_BRANCH_EN;
 			v->rtit.status = STATUS_STOPPED;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The core PMU, as far as it meets PT: the PMI that both share, and counters of cycles and
+ * The core PMU, as far as it interacts with PT: the PMI that both share, and counters of cycles and
  * instructions that overflow. Other events count nothing.
  */
 #include "emulator.h"
@@ -151,7 +151,7 @@ static void deliver_topa_pmi(struct pmu *pmu)
 	interrupt();
 }
 
-/* A block is about to run. An interrupt raised now is taken when it has. */
+/* A block is about to run. An interrupt raised now is taken after the block. */
 void pmu_run(struct vcpu *v, unsigned int instructions)
 {
 	struct pmu *pmu = &v->pmu;

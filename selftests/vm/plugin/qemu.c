@@ -17,7 +17,7 @@
 #define TCG_OPS_SLOTS 32
 #define SUPPORTED     "use qemu-system-x86 from Debian 12 or 13"
 
-/* The part of TCGCPUOps that is hooked-> */
+/* The part of TCGCPUOps that is hooked. */
 struct tcg_hooks {
 	void (*enter)(void *cpu);
 	void (*leave)(void *cpu);
@@ -215,7 +215,7 @@ void qemu_count(struct qemu_plugin_insn *insn, u64 *counter)
 						       counter);
 }
 
-/* The guest's time, which stands still while it is stopped and travels with its snapshot. */
+/* The guest's clock, which pauses while the guest is stopped and is saved in its snapshot. */
 u64 qemu_nanoseconds(void)
 {
 	return qemu.qemu_clock_get_ns(CLOCK_VIRTUAL);
@@ -231,7 +231,7 @@ void qemu_write_physical(u64 address, const void *bytes, size_t size)
 	qemu.cpu_physical_memory_rw(address, bytes, size, true);
 }
 
-/* A physical address in our own memory, good to the end of its page; NULL if it is not RAM. */
+/* The host pointer for a guest physical address, valid to the end of the page; NULL if not RAM. */
 u8 *qemu_ram(u64 address)
 {
 	u64 size = 1;

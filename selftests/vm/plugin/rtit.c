@@ -116,7 +116,7 @@ static const char *check(const struct rtit *rtit, u32 msr, u64 value)
 	return msr == IA32_RTIT_CTL ? check_ctl(value) : NULL;
 }
 
-/* Clear TriggerEn, with STATUS_STOPPED or STATUS_ERROR as the reason unless software asked. */
+/* Clear TriggerEn. @status is STATUS_STOPPED or STATUS_ERROR, unless software stopped the trace. */
 void rtit_halt(struct vcpu *v, u64 status)
 {
 	if (!v->flow.trigger_en)

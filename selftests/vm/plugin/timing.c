@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The TSC, and the packets that tell time: TSC, TMA, CBR, MTC and CYC.
+ * The TSC, and the timing packets: TSC, TMA, CBR, MTC and CYC.
  *
  * Time is the host's, and the guest does far less in a microsecond than a real processor, so one
  * MTC in every period would swamp the trace. Hardware may drop MTCs, and the payload tells a
- * decoder how many are missing. So the latest one is sent whenever the clock is looked at, and
- * between looks only enough that the payload cannot wrap unnoticed.
+ * decoder how many are missing. So the latest one is sent whenever the clock is read, plus only as
+ * many earlier ones as keep the payload from wrapping unnoticed.
  */
 #include "packet.h"
 
@@ -51,13 +51,13 @@ static void put_cyc(struct vcpu *v, u64 tsc)
 	}
 }
 
-/* The cycles up to the last look at the clock. A packet that is CYC-eligible must follow. */
+/* The cycles up to the last clock read. A packet that is CYC-eligible must follow. */
 void timing_cyc(struct vcpu *v)
 {
 	put_cyc(v, v->timing.now);
 }
 
-/* The clocks start: no cycles and no MTCs are owed for the time before. */
+/* The clocks start: no CYC or MTC packets are sent for the time before this. */
 void timing_restart(struct vcpu *v)
 {
 	v->timing.now = timing_tsc();
@@ -66,7 +66,7 @@ void timing_restart(struct vcpu *v)
 		v->timing.mtc = crystal_at(v->timing.now) >> mtc_shift(v);
 }
 
-/* The time of the last look in full, as in PSB+ and when the clocks start. */
+/* Send the full time of the last clock read, as in PSB+ and when the clocks start. */
 void timing_announce(struct vcpu *v)
 {
 	u64 now = v->timing.now;
@@ -110,13 +110,13 @@ static void look(struct vcpu *v, bool exactly)
 		put_mtc(v, period);
 }
 
-/* Look at the clock before an event whose time matters. Not between a FUP and its TIP. */
+/* Read the clock before an event whose time matters. Do not call between a FUP and its TIP. */
 void timing_update(struct vcpu *v)
 {
 	look(v, true);
 }
 
-/* Look at the clock every so often. */
+/* Read the clock periodically. */
 void timing_tick(struct vcpu *v)
 {
 	if (v->rtit.ctl & CTL_MTC_EN)

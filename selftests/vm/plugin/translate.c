@@ -89,7 +89,7 @@ static enum insn_kind classify(const ZydisDecodedInstruction *in)
 
 /*
  * QEMU 7.2 leaves an instruction that crosses into the next page to the next block, but still lists
- * the part of it that it had read. Such a stump is not counted.
+ * the part of it that it had read. Such a partial instruction is not counted.
  */
 static void describe_end(struct block *block, const struct qemu_plugin_tb *tb)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The record of what ran while tracing was on, which owes nothing to the packet encoder. */
+/* The record of what ran while tracing was on, kept independently of the packet encoder. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -14,7 +14,7 @@ bool truth_log_to(int fd)
 	return branches;
 }
 
-/* An end that lies outside the trace is logged as 0, as perf script shows it. */
+/* A branch source or target outside the trace is logged as 0, as perf script shows it. */
 void truth_branch(const struct vcpu *v, bool was_traced, u64 from, u64 to)
 {
 	if (unlikely(branches) && (was_traced || v->flow.traced))
@@ -22,7 +22,7 @@ void truth_branch(const struct vcpu *v, bool was_traced, u64 from, u64 to)
 			v->flow.traced ? to : 0);
 }
 
-/* Into the working directory, which is the launcher's. */
+/* Save to the working directory, which is the launcher's. */
 bool truth_save(void)
 {
 	FILE *file = fopen("truth", "w");

@@ -82,7 +82,7 @@ void bare_reset(void)
 		errx(1, "cannot reset the MSRs");
 }
 
-/* Whether the guest's profile is among @profiles; NULL stands for all. */
+/* Whether the guest's profile is among @profiles; NULL matches all. */
 bool bare_on(const char *profiles)
 {
 	const char *cpu = getenv("RTIT_VM_CPU");

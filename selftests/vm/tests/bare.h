@@ -57,7 +57,7 @@ enum {
 #define BUFFER_ORDER 9
 #define BUFFER_BYTES (PAGE << BUFFER_ORDER)
 
-/* One physically contiguous region and a table, which bare_reset() points at it. */
+/* One physically contiguous region and a table, which bare_reset() points at the region. */
 struct bare {
 	uint8_t *buffer;
 	uint64_t *table;

@@ -123,7 +123,7 @@ int main(void)
 	uint64_t cr3;
 
 	bare_open();
-	/* The CR3 filter keeps out other processes, whose code is not at hand. */
+	/* The CR3 filter keeps out other processes, whose code is not available. */
 	trace(OS, nothing, &run);
 	cr3 = run.decoded.cr3;
 	wrmsr(CR3_MATCH, bare.table_address);

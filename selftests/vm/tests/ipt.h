@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What libipt makes of a trace of this process and its kernel. */
+/* Decoding a trace of this process and its kernel with libipt. */
 #ifndef VM_TESTS_IPT_H
 #define VM_TESTS_IPT_H
 

@@ -49,7 +49,7 @@ static void on_trap(int number)
 {
 }
 
-/* A REP instruction that faults twice on its way, then one with nothing to do. */
+/* A REP instruction that faults twice, then one with a count of zero. */
 static void repeat(void)
 {
 	char *pages = mmap(NULL, 2 * PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Break each rule of the hardware once. Each test is named by the reason that the emulator must
- * give on the host, and passes here if the guest saw the #GP or the operational error.
+ * Break each rule of the hardware once. Each test is named after the reason that the emulator must
+ * report on the host, and passes here if the guest saw the #GP or the operational error.
  */
 #include <err.h>
 #include <sys/mman.h>
