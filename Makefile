@@ -2,7 +2,8 @@
 #
 #   make            the programs, the library, and the module for each installed kernel's headers
 #   make demo       install what is missing, build, and trace a program on the emulated processor
-#   make test       the same set-up, then the linters and the tests
+#   make unit       the tests that need no guest, without the linters
+#   make test       the set-up of make demo, then the linters and the tests
 #   make test-long  the tests again with every kernel and processor, soaks and fuzzing
 #   make bench      decoding speed, beside libipt and perf
 #   make install    everything, under PREFIX (/usr/local) and DESTDIR
@@ -17,7 +18,7 @@ WARNINGS := -Wall -Wextra -Werror
 ALL_CFLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -MMD -MP $(CPPFLAGS) $(CFLAGS)
 
 .DELETE_ON_ERROR:
-.PHONY: all clean demo test test-long bench
+.PHONY: all clean demo unit test test-long bench
 all:
 
 include user/build.mk kernel/build.mk selftests/vm/build.mk selftests/build.mk user/packaging/build.mk
@@ -30,14 +31,27 @@ demo:
 	@$(build) demo-programs
 	@selftests/demo
 
-test:
+# These suites boot no guest.
+UNIT_SUITES := $(patsubst %,selftests/suites/%.sh,unit cli traces)
+
+unit:
 	@selftests/setup test
-	@$(build) lint test-programs
+	@$(build) unit-programs
+	@selftests/run-suites $(UNIT_SUITES)
+
+test:
+	@echo "Installing what is missing"
+	@selftests/setup test
+	@echo "Building, and fetching the guests' kernels"
+	@$(build) test-programs
+	@echo "Running the linters"
+	@$(build) lint
+	@echo "Running the suites"
 	@selftests/run-suites selftests/suites/*.sh
 
 test-long:
 	@selftests/setup long
-	@$(build) test-programs
+	@$(build) test-programs lint ANALYSER_MODE=deep
 	@RTIT_LONG=1 selftests/run-suites selftests/suites/long/*.sh selftests/suites/*.sh
 
 bench:

@@ -57,11 +57,13 @@ include selftests/answers/build.mk
 include selftests/fuzz/build.mk
 include selftests/lint.mk
 
-.PHONY: demo-programs test-programs
+.PHONY: demo-programs unit-programs test-programs
+unit-programs: $(BUILD)/rtit $(BUILD)/rtitd workloads $(UNIT_TESTS)
 demo-programs: $(BUILD)/rtit vm $(BUILD)/kernels/6.12/rtit.ko
 test-programs: all demo-programs driver-tests workloads fuzzers $(UNIT_TESTS)
 
 include selftests/bench/build.mk
+unit-programs: $(BENCH_TOOLS)
 include selftests/player/build.mk
 
 # As a user would build it, against the shared library.

@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Packets and flow. The input is a byte of options, a byte for the CPU model, two for the size of
- * the code, the code, and the trace. Besides not crashing, the hot loop must agree with the
- * handlers, and a trace in pieces with the whole.
+ * the code, the code, and the trace. Besides not crashing, the fast paths must agree with the
+ * reference path, also across context switches, and a trace in pieces with the whole.
  */
 #include "export/script.h"
 #include "export/dump.h"
+#include "flow/interleave.h"
 #include "fuzz.h"
 #include "session/session.h"
 #include "../unit/digest.h"
 #include "../unit/replay.h"
 
 #define HEADER_SIZE 4
+#define ON_CPUS	    0x10 /* in the options */
 
 static void print(struct source *source, FILE *out, const char *letters)
 {
@@ -26,6 +28,19 @@ static void print(struct source *source, FILE *out, const char *letters)
 		      !session__run(&session, NULL, NULL, NULL));
 	script__free(script);
 	session__close(&session);
+}
+
+static void compare_on_cpus(const struct trace_config *config, const struct bytes *code,
+			    const struct bytes *trace, enum flow_detail detail, unsigned int seed)
+{
+	unsigned int nr_cpus = detail == DETAIL_CALLS ? 1 : INTERLEAVE_SIZE;
+	struct digest digests[FAST_PATH_NO_AVX2 + 1];
+
+	for (size_t path = 0; path < ARRAY_SIZE(digests); path++) {
+		digests[path] = digest__of(replay__on_cpus(config, code, trace, nr_cpus, seed),
+					   detail, path, 1);
+		fuzz__require(digest__equal(digests[path], digests[REFERENCE_PATH]));
+	}
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
@@ -52,11 +67,16 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	trace.all.len = size - HEADER_SIZE - code.all.len;
 
 	detail = (data[0] >> 2) % 4;
+	if (detail <= DETAIL_CALLS && (data[0] & ON_CPUS)) {
+		compare_on_cpus(&config, &code, &trace, detail, data[0] >> 5);
+		return 0;
+	}
 	if (detail <= DETAIL_CALLS) {
-		fuzz__require(digest__equal(
-			digest__of(replay__simple(&config, &code, &trace, data[0] >> 6), detail,
-				   true, 1),
-			digest__of(replay__simple(&config, &code, &trace, 0), detail, false, 1)));
+		fuzz__require(digest__equal(digest__of(replay__simple(&config, &code, &trace,
+								      data[0] >> 6),
+						       detail, REFERENCE_PATH, 1),
+					    digest__of(replay__simple(&config, &code, &trace, 0),
+						       detail, FAST_PATH, 1)));
 		return 0;
 	}
 	print(replay__simple(&config, &code, &trace, 0), null, letters[(data[0] >> 4) % 4]);

@@ -5,9 +5,7 @@
 # shellcheck disable=SC2016,SC2317
 . selftests/lib/tap.sh
 
-tap_fails "no PT" 125 'no Intel PT.*make demo' \
-	selftests/vm/run --cpu nopt --driver none -- rtit stat -- true
-
+layout=$PWD/selftests/check-layout
 PATH=$PWD/build:$PATH
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -43,9 +41,14 @@ wrong "'extra' would be a command" stat -i x extra
 wrong 'not both' stat -p 1 -a
 wrong 'go with --pt' stat -i x --elf y
 wrong 'there is none' stat -i x --lossless
-wrong 'needs -p or a CMD' record -a --per-thread
+wrong '--per-thread does not go with -a' record -a --per-thread
 wrong 'from 8K to 1G' record -m 4X -a
 wrong 'list of CPUs' record -C 3-1
+wrong '--lossless does not go with --snapshot' record --snapshot --lossless -p 1
+wrong '-e is given twice' record -e //u -e //k -p 1
+wrong '--descendants needs -p' stat --descendants -- true
+wrong 'not one of text' stat --format xml -i x
+wrong 'not FROM,TO' script --time 5 -i x
 wrong 'number from 1' stat -j 0 -i x
 wrong 'FILE\[:FROM-TO\]:BASE' stat --pt x --raw y
 wrong 'FAMILY/MODEL/STEPPING' stat --pt x --cpu-model 6
@@ -66,6 +69,30 @@ tap_equal "--raw with a range, and a colon in its name" 3 "$(instructions "${raw
 tap_equal "--raw with a start only" 3 "$(instructions --pt trace --raw 'my: code:2:4096')"
 tap_equal "bare packets from a pipe" 3 \
 	"$(instructions --pt <(cat trace) --raw 'my: code:0xffe' --cpu-model 6/94)"
+
+for command in stat profile timeline; do
+	tap_equal "$command --json is --format json" '3 3' \
+		"$({ rtit $command --json "${raw[@]}" && rtit $command --format ' JSON' "${raw[@]}"; } \
+			2>/dev/null | jq .instructions | paste -sd ' ')"
+done
+tap_equal "script lists --pid once, and -p too" "1 1" \
+	"$(rtit script --help | grep -c -- --pid=) $(rtit script --help | grep -c -- '^  -p PID')"
+tap_check "script takes the times of timeline" rtit script --time 10ms,20ms "${raw[@]}"
+
+# ignored REGEX ARG...
+ignored() {
+	tap_fails "a warning for: ${*:2}" 0 "$1.* no effect" rtit "${@:2}" "${raw[@]}"
+}
+
+ignored -j profile -g -j 2
+ignored --socket stat --socket here
+ignored --raw dump
+
+mkdir -p tree/{lib/util,export,trigger,options,rtit,rtitd}
+echo '#include "flow/step.h"' >tree/lib/util/up.c
+echo '#include "rtit/cli.h"' >tree/rtitd/across.c
+tap_equal "the layout's check fails for a header from above, or from the other program" "2 1" \
+	"$("$layout" tree | grep -c 'may not include') $("$layout" tree >/dev/null || echo $?)"
 
 : >empty
 printf 'PERFILE2\150\0\0\0\0\0\0\0' >short

@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include "export/script.h"
 #include "replay.h"
+#include "session/session.h"
 #include <kselftest_harness.h>
 
 #define CODE  "nop; call 1010; syscall; 1010: ret"
@@ -121,25 +122,23 @@ static const char *script(const char *letters, const char *fields)
 	FILE *out = fmemopen(seen, sizeof(seen), "w");
 	struct script_options options = { .nanoseconds = true };
 	struct bytes code = {}, trace = {};
-	struct itrace *itrace = NULL;
+	struct analysis *itrace = NULL;
+	struct session session = {};
 	struct script *printer;
-	struct source *source;
 
 	spell__code(&code, CODE_BASE, CODE);
 	spell__trace(&trace, TRACE);
-	source = replay__simple(&config, &code, &trace, 0);
-	printer = script__new(out, source, &options);
+	session.source = replay__simple(&config, &code, &trace, 0);
+	printer = script__new(out, session.source, &options);
 	if (itrace_options__parse(&options.itrace, letters, NULL) ||
 	    script_options__fields(&options, fields, NULL) ||
-	    itrace__new(&itrace, source, &options.itrace, script__reader(printer), NULL))
+	    itrace__new(&itrace, session.source, &options.itrace, script__reader(printer), NULL) ||
+	    session__start(&session, itrace, NULL) || session__run(&session, NULL, NULL, NULL))
 		abort();
-	while (pipeline__advance(itrace__pipeline(itrace), 0, NULL) > 0)
-		;
 	script__flush(printer);
 	fclose(out);
-	itrace__free(itrace);
 	script__free(printer);
-	source__close(source);
+	session__close(&session);
 	vec_free(&code.all);
 	vec_free(&trace.all);
 	return seen;

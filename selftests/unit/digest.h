@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* All that a sink is promised at some level of detail, boiled down so that two can be compared. */
+/* A hash of all that a sink is promised at one level of detail, to compare two decodings. */
 #ifndef RTIT_UNIT_DIGEST_H
 #define RTIT_UNIT_DIGEST_H
 
@@ -8,6 +8,12 @@
 #include "pipeline/pipeline.h"
 
 #define DIGEST_THREADS 4
+
+enum digest_path {
+	REFERENCE_PATH,
+	FAST_PATH,
+	FAST_PATH_NO_AVX2,
+};
 
 struct digest {
 	u64 instructions;
@@ -57,10 +63,13 @@ static inline void digest__call_event(struct sink *sink, const struct flow_conte
 				      const struct step *step)
 {
 	u64 *hash = &container_of(sink, struct digest_sink, sink)->digest.call_events;
-	const u64 facts[] = {
-		step->nr_events ? 0 : step->from, step->to, step->kind, step->ends, context->insns,
-		clock__tsc(&context->clock)
-	};
+	const u64 facts[] = { step->nr_events ? 0 : step->from,
+			      step->to,
+			      step->kind,
+			      step->ends,
+			      context->insns,
+			      clock__tsc(&context->clock),
+			      context->task.tid };
 
 	for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
 		*hash = digest__mix(*hash, facts[i] + i);
@@ -73,13 +82,19 @@ static inline struct sink *digest__new_sink(void *context)
 	return &sinks->all[sinks->used++].sink;
 }
 
-/* Closes @source. Harvests after each round, which must change nothing. */
+/* Closes @source. Also flushes the counts midway, which must change nothing. */
 static inline struct digest digest__of(struct source *source, enum flow_detail detail,
-				       bool reference, unsigned int threads)
+				       enum digest_path path, unsigned int threads)
 {
 	struct digest_sinks sinks = {};
-	const struct pipeline_options options = { detail, threads, reference, digest__new_sink,
-						  NULL,	  NULL,	   &sinks };
+	const struct pipeline_options options = {
+		.detail = detail,
+		.threads = threads,
+		.reference = path == REFERENCE_PATH,
+		.no_avx2 = path == FAST_PATH_NO_AVX2,
+		.new_sink = digest__new_sink,
+		.context = &sinks,
+	};
 	struct pipeline *pipeline = NULL;
 	struct digest sum = {};
 	struct rtit_error error;

@@ -3,6 +3,7 @@
 #include <intel-pt.h>
 #include <inttypes.h>
 #include "digest.h"
+#include "flow/interleave.h"
 #include "replay.h"
 #include "simulate.h"
 #include <kselftest_harness.h>
@@ -114,14 +115,17 @@ TEST(the_fast_path_agrees_with_the_reference_path)
 
 		simulate_with_damage(&run, seed, 20000);
 		for (int detail = DETAIL_TOTALS; detail <= DETAIL_CALLS; detail++) {
-			struct digest reference = digest__of(source_of(&run, 0), detail, true, 1);
+			struct digest reference = digest__of(source_of(&run, 0), detail,
+							     REFERENCE_PATH, 1);
 
 			EXPECT_FOR(seed, seed % 2 || (reference.instructions == 20000 &&
 						      !reference.errors));
-			EXPECT_FOR(seed, digest__equal(reference, digest__of(source_of(&run, 0),
-									     detail, false, 1)));
-			EXPECT_FOR(seed, digest__equal(reference, digest__of(source_of(&run, seed),
-									     detail, false, 1)));
+			EXPECT_FOR(seed,
+				   digest__equal(reference, digest__of(source_of(&run, 0), detail,
+								       FAST_PATH, 1)));
+			EXPECT_FOR(seed,
+				   digest__equal(reference, digest__of(source_of(&run, seed),
+								       detail, FAST_PATH, 1)));
 		}
 		simulation__free(&run);
 	}
@@ -137,11 +141,12 @@ TEST(a_loop_that_needs_no_trace_ends_the_fast_path)
 		spell__code(&run.code, CODE_BASE, "jcc 1000; %s", loops[i / 2]);
 		spell__trace(&run.trace, "psb; fup 1000; psbend; tnt T; tnt NT; psb; psbend");
 		for (int detail = DETAIL_TOTALS; detail <= DETAIL_CALLS; detail++) {
-			struct digest reference = digest__of(source_of(&run, 0), detail, true, 1);
+			struct digest reference = digest__of(source_of(&run, 0), detail,
+							     REFERENCE_PATH, 1);
 
 			EXPECT_EQ(1U, reference.errors);
 			EXPECT_TRUE(digest__equal(reference, digest__of(source_of(&run, 0), detail,
-									false, 1)));
+									FAST_PATH, 1)));
 		}
 		simulation__free(&run);
 	}
@@ -153,7 +158,7 @@ static void repeat(struct bytes *trace, size_t size)
 		bytes__put(trace, trace->all.items[i], 1);
 }
 
-/* These traces are long enough to fill a team. */
+/* These traces are long enough to fill an interleaved group. */
 TEST(interleaving_and_threads_agree_with_the_reference_path)
 {
 	for (unsigned int seed = 1; seed <= 6; seed++) {
@@ -162,12 +167,47 @@ TEST(interleaving_and_threads_agree_with_the_reference_path)
 		simulate_with_damage(&run, seed, 300000);
 		repeat(&run.trace, 3 << 19);
 		for (int detail = DETAIL_TOTALS; detail <= DETAIL_EDGES; detail++) {
-			struct digest reference = digest__of(source_of(&run, 0), detail, true, 1);
+			struct digest reference = digest__of(source_of(&run, 0), detail,
+							     REFERENCE_PATH, 1);
 
 			for (unsigned int threads = 1; threads <= DIGEST_THREADS; threads *= 4)
-				EXPECT_FOR(seed, digest__equal(reference,
-							       digest__of(source_of(&run, 0),
-									  detail, false, threads)));
+				EXPECT_FOR(seed,
+					   digest__equal(reference,
+							 digest__of(source_of(&run, 0), detail,
+								    FAST_PATH, threads)));
+		}
+		simulation__free(&run);
+	}
+}
+
+static struct digest digest_on_cpus(const struct simulation *run, unsigned int seed,
+				    enum flow_detail detail, enum digest_path path)
+{
+	/* That many streams fill a group. Call events are in order only within one. */
+	unsigned int nr_cpus = detail == DETAIL_CALLS ? 1 : INTERLEAVE_SIZE;
+
+	return digest__of(replay__on_cpus(&run->config, &run->code, &run->trace, nr_cpus, seed),
+			  detail, path, 1);
+}
+
+TEST(fast_paths_agree_across_context_switches_with_and_without_avx2)
+{
+	if (!__builtin_cpu_supports("avx2"))
+		TH_LOG("this processor has no AVX2, so only the scalar path is compared");
+	for (unsigned int seed = 1; seed <= 36; seed++) {
+		unsigned int switches = seed % 5 ? seed : 0;
+		struct simulation run;
+
+		simulate_with_damage(&run, seed, 20000);
+		for (int detail = DETAIL_TOTALS; detail <= DETAIL_CALLS; detail++) {
+			struct digest reference = digest_on_cpus(&run, switches, detail,
+								 REFERENCE_PATH);
+
+			EXPECT_FOR(seed, seed % 2 || (reference.instructions && !reference.errors));
+			for (int path = FAST_PATH; path <= FAST_PATH_NO_AVX2; path++)
+				EXPECT_FOR(seed,
+					   digest__equal(reference, digest_on_cpus(&run, switches,
+										   detail, path)));
 		}
 		simulation__free(&run);
 	}
@@ -213,7 +253,8 @@ TEST(caches_are_bounded_and_lose_nothing)
 			spell__trace(&run.trace, "tip %x", CODE_BASE);
 	}
 	for (unsigned int threads = 1; threads <= 2; threads++) {
-		struct digest digest = digest__of(source_of(&run, 0), DETAIL_EDGES, false, threads);
+		struct digest digest = digest__of(source_of(&run, 0), DETAIL_EDGES, FAST_PATH,
+						  threads);
 
 		EXPECT_EQ(2 * (branches + 1), digest.instructions);
 		EXPECT_EQ(0U, digest.errors);

@@ -8,6 +8,8 @@
 #include "session/session.h"
 #include "source/internal.h"
 
+#define SWITCHES 50
+
 struct replay {
 	struct source source;
 	VEC(struct span) spans;
@@ -103,6 +105,32 @@ struct source *replay__simple(const struct trace_config *config, const struct by
 
 	replay__map(source, code, CODE_BASE);
 	replay__add(source, &(struct span){ .cpu = -1, .tid = -1 }, trace, seed);
+	return source;
+}
+
+struct source *replay__on_cpus(const struct trace_config *config, const struct bytes *code,
+			       const struct bytes *trace, unsigned int nr_cpus, unsigned int seed)
+{
+	struct source *source = replay__new(config);
+	/* A simulated processor's TSC is 0x1000 for each byte of trace. */
+	u64 end = 0x1000 * (trace->all.len + 1), mean = end / SWITCHES;
+	bool switches = seed;
+
+	source->config.time.mult = 1;
+	replay__map(source, code, CODE_BASE);
+	for (s32 cpu = 0; cpu < (s32)nr_cpus; cpu++) {
+		for (u64 time = 1; switches && time < end; time += 1 + rand_r(&seed) % (2 * mean)) {
+			s32 tid = 100 + 3 * cpu + rand_r(&seed) % 3;
+			const struct sideband event = {
+				SIDEBAND_SWITCH_IN, time, cpu, tid, tid, {}
+			};
+
+			if (machine__apply(source->machine, &event, NULL))
+				errx(1, "out of memory");
+		}
+		replay__add(source, &(struct span){ .stream = cpu, .cpu = cpu, .tid = -1 }, trace,
+			    0);
+	}
 	return source;
 }
 

@@ -26,6 +26,13 @@ struct source *replay__simple(const struct trace_config *config, const struct by
 			      const struct bytes *trace, unsigned int seed);
 
 /*
+ * The same trace on each of @nr_cpus CPUs, where a TSC tick is a nanosecond. With a @seed, each CPU
+ * switches between three threads at random times.
+ */
+struct source *replay__on_cpus(const struct trace_config *config, const struct bytes *code,
+			       const struct bytes *trace, unsigned int nr_cpus, unsigned int seed);
+
+/*
  * Decode with these --itrace letters, close the source, and return the samples as words, which
  * last until the next call. With @times, each has "@TIME", and "/TID" where that is known.
  *

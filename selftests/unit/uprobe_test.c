@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The trace of a probed instruction decodes as that instruction. replay.h explains the words. */
-#include "analysis/profiler.h"
 #include "replay.h"
+#include "session/session.h"
 #include <kselftest_harness.h>
 
 #define START "psb; tsc 200; mode64; psbend; pge 1000; "
@@ -118,18 +118,15 @@ TEST(totals_follow_a_thread_that_moves)
 {
 	struct source *source = source_of("nop; syscall", START "fup 1000; pgd",
 					  "psb; tsc 500; mode64; psbend; pge 1001; pgd");
-	struct rtit_error error;
-	struct profile *profile;
-	struct report report;
+	struct session session = { .source = source };
+	struct totals totals;
 
-	ASSERT_EQ(0, profile__new(&profile, source, &(struct profile_options){}, &error));
-	while (pipeline__advance(profile__pipeline(profile), -1, &error) > 0)
-		;
-	ASSERT_EQ(0, profile__report(profile, &report, &error));
-	EXPECT_EQ(2U, report.totals.instructions);
-	report__free(&report);
-	profile__free(profile);
-	source__close(source);
+	ASSERT_EQ(0, session__start_profile(&session, &(struct profiler_options){}, NULL));
+	ASSERT_EQ(0, session__run(&session, NULL, NULL, NULL));
+	ASSERT_EQ(0, session__totals(&session, &totals, NULL));
+	EXPECT_EQ(2U, totals.instructions);
+	totals__free(&totals);
+	session__close(&session);
 }
 
 TEST(an_unknown_slot_is_an_error)

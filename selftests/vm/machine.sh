@@ -32,12 +32,13 @@ qemu() {
 	local share=local,security_model=none,multidevs=remap
 
 	cd "$scratch" || exit
+	# No cx16: after CMPXCHG16B, an interrupt can find garbage in the flags that QEMU computes.
 	exec timeout --foreground -k 5 "$timeout" qemu-system-x86_64 \
 		-nodefaults -no-user-config -display none -nic none -no-reboot \
 		-chardev file,id=console,path=console,append=on -serial chardev:console \
 		-machine "pc,smm=off,hpet=off,max-ram-below-4g=$((memory / 2))M" -m "$memory" -smp "$smp" \
 		-accel tcg,thread=single -plugin "$plugin$1" -global migration.store-global-state=off \
-		-cpu max,vendor=GenuineIntel,level=0x16,-la57,-monitor,-erms,-fsrm,-svm,-mpx,-smap,-x2apic \
+		-cpu max,vendor=GenuineIntel,level=0x16,-cx16,-la57,-monitor,-erms,-fsrm,-svm,-mpx,-smap,-x2apic \
 		-virtfs "$share,mount_tag=host,path=/,readonly=on" \
 		-virtfs "$share,mount_tag=cwd,path=${cwd//,/,,}" "${@:2}"
 }

@@ -50,13 +50,15 @@ int time_option__parse(struct time_ranges *ranges, const char *text, struct rtit
 	do {
 		struct time_range range = { .to.ns = TIME_NEVER };
 
-		if (!take_bound(&at, &range.from) || *at++ != ',' || !take_bound(&at, &range.to))
+		if (!take_bound(&at, &range.from) || *at++ != ',' || !take_bound(&at, &range.to) ||
+		    (*at && !strchr(WHITE_SPACE, at[-1])))
 			return error__set(
 				error, EINVAL,
 				"'%s' is not FROM,TO, such as 812.35,812.36 or 10ms,20ms; either may be left out",
 				text);
 		if (range.from.relative == range.to.relative && range.from.ns > range.to.ns)
-			return error__set(error, EINVAL, "in '%s', FROM is later than TO", text);
+			return error__set(error, EINVAL,
+					  "'%s' is not FROM,TO: FROM is later than TO", text);
 		if (vec_add(ranges, range))
 			return error__no_memory(error);
 	} while (*at);

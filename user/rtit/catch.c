@@ -138,7 +138,7 @@ static int watch_triggers(struct cli *cli, struct watch *watch, const char *name
 	u64 taken = 0;
 	int state;
 
-	while (!watch__is_spent(watch)) {
+	while (!watch__is_exhausted(watch)) {
 		state = watch__wait(watch, -1, &cli->error);
 		if (state == WATCH_ENDED)
 			break;

@@ -100,7 +100,7 @@ int trigger_monitor__watch(struct trigger_monitor *monitor, int timeout_ms,
 	if (state == WATCH_FIRED)
 		take_snapshot(monitor, name, error);
 	monitor->counts->missed = watch__missed(monitor->watch);
-	return state != WATCH_ENDED && (monitor->on_demand || !watch__is_spent(monitor->watch));
+	return state != WATCH_ENDED && (monitor->on_demand || !watch__is_exhausted(monitor->watch));
 }
 
 int trigger_monitor__fire(struct trigger_monitor *monitor, char name[NAME_MAX],

@@ -367,7 +367,7 @@ int watch__resume(struct watch *watch, struct rtit_error *error)
 	else
 		enable(watch);
 	capture__unlock(watch->capture);
-	if (watch__is_spent(watch))
+	if (watch__is_exhausted(watch))
 		detach(watch);
 	if (watch->probes)
 		probes__arm(watch->probes, watch->not_before);
@@ -376,7 +376,7 @@ int watch__resume(struct watch *watch, struct rtit_error *error)
 	return err ? error__set(error, -err, "cannot resume the trace: %s", strerror(-err)) : 0;
 }
 
-bool watch__is_spent(const struct watch *watch)
+bool watch__is_exhausted(const struct watch *watch)
 {
 	return watch->count && watch->taken >= watch->count;
 }

@@ -68,7 +68,7 @@ const struct trigger_mark *watch__mark(const struct watch *watch);
 int watch__resume(struct watch *watch, struct rtit_error *error);
 
 /* Whether the triggers have taken all the snapshots that they may. */
-bool watch__is_spent(const struct watch *watch);
+bool watch__is_exhausted(const struct watch *watch);
 
 /* How often a trigger was ignored, because of @min_interval or while a snapshot was being saved. */
 u64 watch__missed(const struct watch *watch);

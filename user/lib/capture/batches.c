@@ -254,7 +254,7 @@ static bool move_oldest(struct batches *batches, struct aux_queue *queue, struct
 }
 
 /* While the consumer is behind, move all trace, so that the whole ring is free for a burst. */
-static bool relieve_ring(struct batches *batches, struct aux_queue *queue, struct ring *ring)
+static bool move_ring(struct batches *batches, struct aux_queue *queue, struct ring *ring)
 {
 	bool moves = !batches->lends || ring__held(ring) >= ring->aux_size / 8 * WATERMARK_EIGHTHS;
 	bool fits = true, more;
@@ -269,7 +269,7 @@ static bool relieve_ring(struct batches *batches, struct aux_queue *queue, struc
 	return fits;
 }
 
-bool batches__relieve(struct batches *batches)
+bool batches__move_to_backlog(struct batches *batches)
 {
 	struct capture *capture = batches->capture;
 	u64 waiting = batches__waiting(batches);
@@ -285,7 +285,7 @@ bool batches__relieve(struct batches *batches)
 	batches->resume_below = 0;
 	batches->full = false;
 	for (size_t i = 0; i < batches->nr_rings; i++)
-		if (!relieve_ring(batches, &batches->rings[i], &capture->rings.items[i]))
+		if (!move_ring(batches, &batches->rings[i], &capture->rings.items[i]))
 			batches->full = true;
 	return !batches->full;
 }

@@ -70,7 +70,7 @@ void batches__mark_needed(struct batches *batches);
 /* Queue the batch. Returns whether it has any records or trace, or -ENOMEM. */
 int batches__commit(struct batches *batches, const struct batch_state *state);
 /* Move trace out of the rings that need it. False if the backlog had no room for some. */
-bool batches__relieve(struct batches *batches);
+bool batches__move_to_backlog(struct batches *batches);
 
 /* For the consumer. Dequeue the oldest batch, which the caller then owns, or return NULL. */
 struct ring_batch *batches__take(struct batches *batches);

@@ -202,7 +202,7 @@ static void announce(struct ring_reader *reader, int result)
 		pthread_cond_signal(&reader->queued);
 }
 
-static void relieve(struct ring_reader *reader, u64 losses)
+static void free_ring_space(struct ring_reader *reader, u64 losses)
 {
 	const struct capture *capture = reader->capture;
 
@@ -211,7 +211,7 @@ static void relieve(struct ring_reader *reader, u64 losses)
 		reader->overflowed = true;
 		pthread_mutex_unlock(&reader->lock);
 	}
-	reader->full = !batches__relieve(reader->batches);
+	reader->full = !batches__move_to_backlog(reader->batches);
 	if (batches__waiting(reader->batches) > backlog__block_size(reader->backlog)) {
 		reader->trim_ms = monotonic_ms() + TRIM_MS;
 	} else if (reader->trim_ms && monotonic_ms() > reader->trim_ms) {
@@ -264,7 +264,7 @@ static void *run(void *context)
 		reads = !result && may_read(reader);
 		if (reads)
 			result = read_rings(reader, !woken && !reader->full);
-		relieve(reader, losses);
+		free_ring_space(reader, losses);
 		if (reads && !result)
 			result = batches__commit(reader->batches, &reader->state);
 		announce(reader, result);

@@ -7,11 +7,11 @@ static const struct {
 } errors[NR_FLOW_ERRORS] = {
 	[FLOW_BAD_PACKET] = {
 		"bad_packet",
-		"the trace holds bytes that are no packet; decoding resumed at the next PSB",
+		"the trace has bytes that are not a valid packet; decoding resumed at the next PSB",
 	},
 	[FLOW_MISPLACED_PACKET] = {
 		"misplaced_packet",
-		"a packet stands where the processor writes none such; the trace is damaged, or from another CPU model than stated",
+		"a packet is in a place where the processor cannot write it; the trace is damaged, or the CPU model is wrong",
 	},
 	[FLOW_NO_CODE] = {
 		"no_code",
@@ -23,7 +23,7 @@ static const struct {
 	},
 	[FLOW_ENDLESS_LOOP] = {
 		"endless_loop",
-		"the code loops without a branch that the trace could be for, so it is not what was traced",
+		"the code loops for ever without a branch that needs trace, so it is not the code that was traced",
 	},
 	[FLOW_OVERFLOW] = {
 		"overflow",
@@ -35,7 +35,7 @@ static const struct {
 	},
 	[FLOW_LOST_SIDEBAND] = {
 		"lost_sideband",
-		"records of threads and mappings were lost, so trace may be given to the wrong thread or code",
+		"records of threads and mappings were lost, so trace may be attributed to the wrong thread or code",
 	},
 };
 

@@ -130,8 +130,8 @@ static const struct {
 static bool is_misplaced(const struct flow *flow, enum packet_type type)
 {
 	if (flow->in_psb)
-		return !packet__may_stand(type, PLACE_PSB);
-	return flow->transfer ? !packet__may_stand(type, PLACE_TRANSFER) : type == PACKET_PSBEND;
+		return !packet__is_allowed(type, PLACE_PSB);
+	return flow->transfer ? !packet__is_allowed(type, PLACE_TRANSFER) : type == PACKET_PSBEND;
 }
 
 /* Returns false if the flow must pause before @packet, which is then parsed again later. */
@@ -305,7 +305,7 @@ size_t flow__sync_point_size(const struct trace_config *config, const u8 *bytes,
 		if (packet.type == PACKET_PSBEND)
 			return needed ? 0 : at;
 		if (packet.type == PACKET_BAD || packet.type == PACKET_OVF ||
-		    !packet__may_stand(packet.type, PLACE_PSB))
+		    !packet__is_allowed(packet.type, PLACE_PSB))
 			break;
 		/*
 		 * The IP may be in a uprobe slot, whose instruction only earlier trace identifies.

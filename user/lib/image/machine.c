@@ -139,7 +139,7 @@ int machine__pin_files(struct machine *machine)
 	return machine->files.finder.pins ? 0 : -ENOMEM;
 }
 
-void machine__foresee(struct machine *machine, const struct sideband *event)
+void machine__pin_early(struct machine *machine, const struct sideband *event)
 {
 	pins__note(machine->files.finder.pins, event);
 }

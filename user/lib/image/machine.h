@@ -65,11 +65,11 @@ int machine__apply(struct machine *machine, const struct sideband *event, struct
 int machine__refresh(struct machine *machine, struct rtit_error *error);
 
 /*
- * For a live source: start keeping open the files of the mappings passed to machine__foresee(). Any
- * thread may call machine__foresee(), long before machine__apply(). Returns 0 or -ENOMEM.
+ * For a live source: start keeping open the files of the mappings passed to machine__pin_early().
+ * Any thread may call that, long before machine__apply(). Returns 0 or -ENOMEM.
  */
 int machine__pin_files(struct machine *machine);
-void machine__foresee(struct machine *machine, const struct sideband *event);
+void machine__pin_early(struct machine *machine, const struct sideband *event);
 /* Call once all the sideband up to @time has been applied. */
 void machine__unpin_files(struct machine *machine, u64 time);
 

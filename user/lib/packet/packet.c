@@ -373,7 +373,7 @@ size_t packet__parse_any(struct packet_context *context, const u8 *bytes, size_t
 
 	if (packet->type == PACKET_BBP)
 		context->bip_size = packet->detail;
-	else if (!packet__may_stand(packet->type, PLACE_BLOCK))
+	else if (!packet__is_allowed(packet->type, PLACE_BLOCK))
 		context->bip_size = 0;
 	return packet->size;
 }
@@ -383,7 +383,7 @@ const char *packet__name(enum packet_type type)
 	return formats[type].name;
 }
 
-bool packet__may_stand(enum packet_type type, enum packet_place place)
+bool packet__is_allowed(enum packet_type type, enum packet_place place)
 {
 	return formats[type].places & place;
 }

@@ -95,7 +95,7 @@ size_t packet__parse_any(struct packet_context *context, const u8 *bytes, size_t
 			 struct packet *packet);
 
 const char *packet__name(enum packet_type type);
-bool packet__may_stand(enum packet_type type, enum packet_place place);
+bool packet__is_allowed(enum packet_type type, enum packet_place place);
 
 /* Format @packet as perf does, and return the length. @text has room for PACKET_TEXT_SIZE. */
 #define PACKET_TEXT_SIZE 128

@@ -48,7 +48,7 @@ static int peek(void *context, const struct perf_event_header *header)
 	if ((record.type == PERF_RECORD_MMAP2 || record.type == PERF_RECORD_FORK) &&
 	    !record__take_stamp(&record, &live->capture.meta.events, &stamp) &&
 	    record__to_sideband(&record, &stamp, &event) > 0)
-		machine__foresee(live->source.machine, &event);
+		machine__pin_early(live->source.machine, &event);
 	return live->tap ? live->tap->record(live->tap->context, header) : 0;
 }
 
