@@ -19,10 +19,13 @@ FUNCTION("handle", "call parse.isra.0; call await; ret");
 FUNCTION("parse.isra.0", "nop; ret");
 FUNCTION("await", "syscall; ret");
 
-extern const char serve[], handle[], await[], __executable_start[];
-
-#define IP(function, offset) ((u64)(uintptr_t)(function) + (offset))
-#define TID		     7
+#define IP(label, offset)                                     \
+	({                                                    \
+		u64 ip_;                                      \
+		asm("lea " #label "(%%rip), %0" : "=r"(ip_)); \
+		ip_ + (offset);                               \
+	})
+#define TID 7
 
 /* In decimal, these TSC values are 1000, 1100, 1200, 3200, 3300 and 3400. */
 #define UNTIL_SYSCALL "psb; tsc 3e8; mode64; psbend; pge %lx; tsc 44c; tip %lx; tsc 4b0; pgd"
@@ -122,7 +125,7 @@ TEST(a_timeline_keeps_the_longest_calls)
 TEST(a_timeline_is_cut_to_its_time_and_functions)
 {
 	const struct time_range time = { { 2250, true }, { 3350, false } };
-	char *names[] = { "parse", "await", "serv" };
+	static const char *const names[] = { "parse", "await", "serv" };
 
 	EXPECT_STREQ("serve@3250(handle@3250(await@3250()3300 )3350 )3350 3/3",
 		     timeline((struct slices_options){ .time = time }, "tip %lx"));

@@ -256,7 +256,7 @@ static struct text print(const struct profile *profile, const char *format_name)
 
 	if (profile_format__find(profile_formats, format_name, &format, NULL) ||
 	    format->print(out, profile) || fclose(out) || !text.size)
-		errx(1, "cannot print %s", format_name);
+		errx(1, "cannot write %s", format_name);
 	return text;
 }
 

@@ -308,7 +308,7 @@ TEST_F(scene, file_that_shrinks_is_reported)
 	EXPECT_STREQ("", problem());
 
 	ASSERT_EQ(0, truncate("libc", 0x2000));
-	EXPECT_EQ(0x7f, code.bytes[0]);
+	EXPECT_EQ(0x7f, code.bytes ? code.bytes[0] : -1);
 	EXPECT_EQ(-1, scene__byte(INT32_MAX, 0, BASE + 0x80000));
 	EXPECT_SAYS(problem(), "overwritten");
 

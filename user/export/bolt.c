@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * BOLT's pre-aggregated profile of one object, for "llvm-bolt -pa". "B FROM TO COUNT MISPREDICTED"
- * is a branch taken, and "F FROM TO COUNT" a fall-through without one. The trace does not say
+ * is a branch taken, and "F FROM TO COUNT" a run of code without one. The trace does not say
  * what was mispredicted. The format has no place for a warning.
  */
 #include <inttypes.h>
@@ -54,7 +54,7 @@ int bolt__print(FILE *out, const struct profile *profile)
 		print_fall_through(out, block->address,
 				   block->taken || block->ends_function ? block->last : block->end,
 				   block->count);
-		/* BOLT treats a call that returns as a fall-through. */
+		/* BOLT treats a call that returns as straight-line code. */
 		if (block->is_call && !block->ends_function)
 			print_fall_through(out, block->last, block->end,
 					   MIN(block->count, count_at(first, end, block->end)));

@@ -28,7 +28,7 @@ static const struct rule {
 	{ "durations stacks lossless", NEEDS, "totals", "that is off by default with a trigger" },
 	{ "count min_interval", NEEDS, TRIGGERS, "it has no effect without a trigger" },
 	{ PROBES, EXCLUDES, "on_exec",
-	  "rtitd finds functions only in a program that is running; start it and give its PID, or use rtit catch" },
+	  "rtitd finds functions only in a running program; give its PID, or use rtit catch" },
 };
 
 s64 capture_config__number(const struct capture_config *config, const char *name)

@@ -40,12 +40,12 @@ struct setting {
 	unsigned int scope;
 	s64 min; /* with @max, for numbers, sizes and durations; of a text, the least length */
 	s64 max;
+	bool allows_zero; /* although that is below @min */
 	/* On the command line. */
 	char letter;
 	const char *option; /* the long name, or NULL */
 	const char *argument;
 	const char *help;
-	bool allows_zero; /* although that is below @min */
 };
 
 struct setting_name {

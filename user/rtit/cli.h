@@ -6,7 +6,7 @@
  *
  *	static int run(struct cli *cli)
  *	{
- *		return cli__open_source(cli) ?: cli__start_cmd(cli) ?: count(&cli->session, cli->out);
+ *		return cli__open_source(cli) ?: cli__start_cmd(cli) ?: count(cli);
  *	}
  */
 #ifndef RTIT_CLI_H

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The options that subcommands share: TARGET, SOURCE, CAPTURE OPTIONS, -o, --format and --socket. */
+/* The options that subcommands share: the target, the source, the output and --socket. */
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
@@ -258,7 +258,7 @@ static bool is_trace_as_cmd(char **cmd)
 {
 	struct stat file;
 
-	return cmd && !cmd[1] && strcmp(cmd[-1], "--") != 0 && !stat(cmd[0], &file) &&
+	return !cmd[1] && strcmp(cmd[-1], "--") != 0 && !stat(cmd[0], &file) &&
 	       (S_ISDIR(file.st_mode) || !(file.st_mode & 0111));
 }
 
@@ -277,7 +277,7 @@ static void check(const struct argp_state *state, const struct cli *cli, unsigne
 				 cli->cmd[0]);
 	if (sources > 1)
 		cli__usage_error(state, "give only one source: a target, -i, --pt or --capture");
-	if (takes & CLI_SOURCE && is_trace_as_cmd(cli->cmd))
+	if (takes & CLI_SOURCE && cli->cmd && is_trace_as_cmd(cli->cmd))
 		cli__usage_error(state, "'%s' is not a program; put -i before a trace's name",
 				 cli->cmd[0]);
 	if (!cli->pt && (cli->images.len || cli->cpu.family))

@@ -48,6 +48,8 @@ static void parse_time(const struct argp_state *state, const char *text)
 
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
+	static VEC(const char *) functions;
+
 	switch (key) {
 	case KEY_MIN_DURATION:
 		if (!parse__duration(arg, &asked.min_duration))
@@ -59,10 +61,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		parse_time(state, arg);
 		break;
 	case KEY_FUNCTION:
-		asked.functions = asked.functions ?: calloc(state->argc, sizeof(char *));
-		if (!asked.functions)
+		if (vec_add(&functions, parse__trim(arg)))
 			return -ENOMEM;
-		asked.functions[asked.nr_functions++] = parse__trim(arg);
+		asked.functions = functions.items;
+		asked.nr_functions = functions.len;
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;

@@ -16,7 +16,7 @@ union tcp_address {
 };
 
 struct config {
-	/* {"daemon": {SETTING: VALUE}, "captures": {NAME: {SETTING: VALUE}}}; the rest points into it. */
+	/* {"daemon": SETTINGS, "captures": {NAME: SETTINGS}}; the rest points into it. */
 	json_t *json;
 	json_t *captures;
 	const char *listen; /* NULL for no TCP listener */

@@ -33,8 +33,8 @@ struct tree_root {
 	s32 pid;
 	s32 tid;
 	/*
-	 * Nodes without a parent, which are merged in the profile. A stack whose callers may be found
-	 * later gets one of its own, which can then be attached as the node of the caller.
+	 * Nodes without a parent, which are merged in the profile. A stack whose callers may be
+	 * found later gets one of its own, which can then be attached as the node of the caller.
 	 */
 	VEC(struct tree_node *) tops;
 };

@@ -19,7 +19,7 @@ struct slices_options {
 	 */
 	size_t max_slices;
 	struct time_range time; /* slices are cut to this */
-	char **functions; /* if there are any: only their calls, and all within those */
+	const char *const *functions; /* if there are any: only their calls, and all within those */
 	size_t nr_functions;
 };
 

@@ -232,6 +232,7 @@ static bool replace_taken(struct aux_queue *queue, struct ring *ring)
 		return false;
 	}
 	do {
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): never empty here */
 		queue->in_ring->copy = copy;
 		copy->users++;
 		vacate(queue);

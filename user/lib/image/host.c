@@ -86,10 +86,11 @@ static int pick_address(const struct symtab *symtab, const char *where, const ch
 	size_t count = 0;
 
 	vec_for_each(entry, &symtab->entries) {
-		enum name_match match = entry->symbol.name ?
-						symbol_name__match(entry->symbol.name, name) :
-						NAME_DIFFERS;
+		enum name_match match;
 
+		if (!entry->symbol.name)
+			continue;
+		match = symbol_name__match(entry->symbol.name, name);
 		if (match < best)
 			continue;
 		/* Once demangled, the cold part of a function has the function's name. */

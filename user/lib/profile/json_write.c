@@ -188,7 +188,7 @@ static json_t *head_json(const struct profile *profile)
 			contents = append(contents, json_string(profile_flag_names[i]));
 	if (profile__has(profile, PROFILE_STACKS))
 		json = extend(json,
-			      json_pack("{sb sI sb sb sI sI}", "stacks_truncated",
+			      json_pack("{sb sI sb, sb sI sI}", "stacks_truncated",
 					profile->truncated || profile->folded || profile->too_deep,
 					"stacks_too_deep", (json_int_t)profile->too_deep,
 					"tree_full", profile->truncated, "recursion_folded",

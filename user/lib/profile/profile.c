@@ -96,10 +96,25 @@ int profile__sum_functions(struct profile *profile)
 	return 0;
 }
 
+/* There are far fewer calls than nodes, so they are added up before they are sorted. */
+static int add_call(struct profile *profile, struct map *places, const struct profile_call *call)
+{
+	u64 key = (u64)call->caller << 32 | call->callee;
+	uintptr_t place = (uintptr_t)map__get(places, key);
+
+	if (!place)
+		return vec_add(&profile->calls, *call) ?:
+			       map__put(places, key, (void *)profile->calls.len);
+	profile->calls.items[place - 1].calls += call->calls;
+	cost__add(&profile->calls.items[place - 1].total, call->total);
+	return 0;
+}
+
 int profile__sum_calls(struct profile *profile)
 {
 	u32 *counted_until = calloc(profile->functions.len + 1, sizeof(*counted_until));
 	const struct call_node *nodes = profile->nodes.items;
+	struct map places = {};
 	int err = counted_until ? 0 : -ENOMEM;
 
 	for (u32 i = 0; !err && i < profile->nodes.len; i++) {
@@ -110,8 +125,9 @@ int profile__sum_calls(struct profile *profile)
 		if (node->depth && is_outermost(&counted_until[node->index], node, i))
 			call.total = node->total;
 		if (node->depth > 1)
-			err = vec_add(&profile->calls, call);
+			err = add_call(profile, &places, &call);
 	}
+	map__free(&places, NULL);
 	free(counted_until);
 	profile__sort_calls_and_lines(profile);
 	return err;
