@@ -13,9 +13,10 @@ mtc_nanoseconds=1400
 
 # One event a line, call chain included, in the order of each value of the first field. The order
 # of two CPUs' events is not compared: each decoder merges them by its own estimate of time.
-# A frame is known by its symbol, since perf gives its address as an offset in the file.
+# perf gives a frame's address as an offset in the file, so only its offset in the page is kept.
 normalise() {
-	awk '/^\t/ { printf " %s", $2; next } NF { printf "\n%s", $0 }' | tr -s ' \t' ' ' |
+	awk '/^\t/ { printf " %s %s", substr("00" $1, length($1)), $2; next }
+	     NF { printf "\n%s", $0 }' | tr -s ' \t' ' ' |
 		sed -E '/^$/d; s/ $//' | perl -pe 's/offs: \K(0x\w+)/hex $1/e' | LC_ALL=C sort -s -k 1,1
 }
 
@@ -24,13 +25,27 @@ both() {
 	local arguments=(script -i "$data" --ns --itrace="$1" -F "$2")
 
 	perf "${arguments[@]}" 2>/dev/null | normalise >perf.out
-	"$tree/build/rtit" "${arguments[@]}" 2>/dev/null | normalise >rtit.out
+	tap_must "$tree/build/rtit" "${arguments[@]}" 2>/dev/null | normalise >rtit.out
 }
+
+# perf misnames PLT stubs. This gives its line our names for them, and changes no address.
+rename_stubs='function rename_stubs(    theirs, ours, count, i, line) {
+	count = split($1, theirs, / /)
+	split($2, ours, / /)
+	for (i = 1; i <= count; i++) {
+		if (ours[i] ~ /@plt/ && theirs[i] ~ /@plt|^_init|^.unknown.$/ ||
+		    ours[i] == "[unknown]" && theirs[i] ~ /^_init($|[+])/)
+			theirs[i] = ours[i]
+		line = line (i > 1 ? " " : "") theirs[i]
+	}
+	$1 = line
+}'
 
 # agree AWK_CONDITION: it holds for each line of perf's, $1, and the same line of rtit's, $2.
 agree() {
 	[ -s perf.out ] || { echo "perf prints nothing" && return 1; }
-	paste perf.out rtit.out | awk -F '\t' "!($1) && ++wrong <= 5; END { exit wrong > 0 }"
+	paste perf.out rtit.out | awk -F '\t' -v OFS='\t' "$rename_stubs
+		/@plt|_init/ { rename_stubs() } !($1) && ++wrong <= 5; END { exit wrong > 0 }"
 }
 
 # same ITRACE FIELDS [AWK_CONDITION]
@@ -43,13 +58,12 @@ compare_chains_and_time() {
 	# perf forgets a thread's callers at a fork, so its chain may be only the start of ours.
 	# It keeps them across an exec, and past a longjmp(), where the source is the judge instead.
 	if [ "$program" != mixed ]; then
-		same i1000ig8 ip,sym,symoff 'index($2, $1) == 1 || $2 ~ /@plt/ ||
-			index($1, $2 " execl+") == 1 || index($1, $2 " __execvpe_common+") == 1 ||
-			($1 ~ /^ *[0-9]+ _init[+]/ && $2 ~ /^ *[0-9]+ .unknown. /)'
+		same i1000ig8 ip,sym,symoff 'index($2, $1) == 1 ||
+			(index($1, $2) == 1 && substr($1, length($2) + 1) ~ /^ ... (execl|__execvpe_common)[+]/)'
 	elif [ -z "$option" ]; then
 		both i1000ig8 tid,ip,sym
 		expect "${data%.data}: the callers after longjmp()" 'mix_filtered mix main' \
-			"$(grep -o 'mix_filtered [^ ]* [^ ]*' rtit.out | sort -u)"
+			"$(grep -oE 'mix_filtered( [^ ]*){4}' rtit.out | cut -d ' ' -f 1,3,5 | sort -u)"
 	fi
 	[ "$cpu" = broadwell ] ||
 		same b time "split(\$1, p, \" \") && split(\$2, r, \" \") && (p[2] - r[2]) ^ 2 < ($mtc_nanoseconds / 1e9) ^ 2"
@@ -57,7 +71,7 @@ compare_chains_and_time() {
 
 compare_leaps() {
 	both qqi "$owner,ip"
-	if [ -s perf.out ] || [ -s rtit.out ]; then
+	if [ -s perf.out ] || [ -s rtit.out ] || [[ $terms == *psb_period=0* ]]; then
 		same qqi ip
 	else
 		tap_skip "${data%.data}: --itrace=qqi" "no PSB came while tracing was on"
@@ -74,8 +88,7 @@ compare() {
 
 	same b flags,ip,addr
 	same c ip,addr,dso
-	# perf misnames PLT stubs.
-	same r ip,addr,sym '$1 == $2 || $2 ~ /@plt/ || (sub(/ _init$/, " [unknown]", $1) && $1 == $2)'
+	same r ip,addr,sym
 	same i100i period,ip
 	# The last branches are a thread's, so they differ just after such a switch. And perf
 	# forgets them when the thread moves to another CPU, so its list may be only the start of ours.
@@ -97,7 +110,7 @@ compare() {
 	snapshot) ;;
 	*)
 		expect "${data%.data}: rtit counts what ran, without error" "$(<"$1-$2.truth") 0" \
-			"$("$tree/build/rtit" stat --json -i "$data" | jq -j '.instructions, " ", .errors')"
+			"$(tap_must "$tree/build/rtit" stat --json -i "$data" | jq -j '.instructions, " ", .errors')"
 		# A PSB comes as tracing starts, which perf puts down to the thread before.
 		[ "$option" = --per-thread ] || owner=cpu
 		# perf's offsets count the padding of each chunk in the file, of which there are a few.
@@ -107,15 +120,17 @@ compare() {
 	esac
 }
 
-# against_perf yes|no: record and compare the cases that are short, or the others.
+# against_perf yes|no: record and compare the cases that are short, or the others. Only with
+# RTIT_LONG does perf record the short ones too.
 against_perf() {
-	local recorder name names
+	local recorder name names recorders=(perf rtit)
 	local -A drivers=([perf]=intel_pt [rtit]=rtit)
 
+	[ "$1" = no ] || [ -n "${RTIT_LONG:-}" ] || recorders=(rtit)
 	for cpu in skylake goldmont alderlake broadwell; do
 		mapfile -t names < <(awk -v cpu="$cpu" -v short="$1" '$2 == cpu && $3 == short { print $1 }' "$cases")
 		[ ${#names[@]} -gt 0 ] || continue
-		for recorder in perf rtit; do
+		for recorder in "${recorders[@]}"; do
 			tap_check "$kernel $cpu: $recorder records ${names[*]}" vm --driver "${drivers[$recorder]}" \
 				-- "$tree/selftests/against-perf/record" "$recorder" "${names[@]}"
 			for name in "${names[@]}"; do

@@ -13,6 +13,11 @@ rm -rf "$work"
 mkdir -p "$work"
 cd "$work" || exit
 
+# Most of its runs are in pipelines, which would hide a crash.
+rtit() {
+	tap_must "$top/build/rtit" "$@"
+}
+
 # record [VM OPTION]...: in one guest, run "rtit record -o NAME.data ARGS" for each line
 # "NAME ARGS" of standard input.
 record() {

@@ -94,10 +94,10 @@ part_held() {
 	rtit record -o held.data -m 64K -- "$pester" "${steps[@]}" 2>errors &
 	wait_for is_held pester
 	kill -CONT $!
-	wait $!
+	tap_must wait $!
 	tap_check "record reports it" grep -q 'were held for' errors
 	tap_check "and so does its timeline" grep -q '"\[held\]"' \
-		<(rtit timeline --format json -i held.data 2>/dev/null)
+		<(tap_must rtit timeline --format json -i held.data 2>/dev/null)
 
 	rtit stat -m 64K -- sh -c 'kill -STOP $PPID; "$@"; touch survived' sh \
 		"$workloads/spray" 1 1000000 >/dev/null &
@@ -115,10 +115,10 @@ part_exec() {
 	chmod 4755 setuid
 	tap_fails "a set-user-ID program is named, and fails --strict" 3 "$named" \
 		sh -c 'rtit stat --strict -- ./setuid 15 >&2'
-	tap_equal "as a child too" "false untraced_process" "$(rtit stat --json -- sh -c './setuid 3; :' \
+	tap_equal "as a child too" "false untraced_process" "$(tap_must rtit stat --json -- sh -c './setuid 3; :' \
 		2>/dev/null | jq -r '"\(.exact) \(.problems[].kind)"')"
 	tap_fails "record names it" 3 "$named" rtit record --strict -o setuid.data -- ./setuid 15
-	tap_equal "and so does its file" false "$(rtit stat --json -i setuid.data 2>/dev/null | jq .exact)"
+	tap_equal "and so does its file" false "$(tap_must rtit stat --json -i setuid.data 2>/dev/null | jq .exact)"
 	tap_equal "root traces it as advised" 1973 "$(calls fib -a -- ./setuid 15 | cut -d ' ' -f 1)"
 	tap_fails "a CMD's own status comes first" 7 '' rtit stat --strict -- sh -c './setuid 3; exit 7'
 	tap_check "an exact result passes" rtit stat --strict -- "$fib" 3
@@ -154,7 +154,7 @@ part_attach() {
 	record family.data --descendants -p "$parent" -- "${run_family[@]}"
 	tap_check "one that another tracer has is skipped with a warning" \
 		grep -q "process ${children[0]} (fib) was not traced because another tracer" errors
-	tap_equal "and the rest is traced, but not exact" "1973 false" "$(rtit profile --format json \
+	tap_equal "and the rest is traced, but not exact" "1973 false" "$(tap_must rtit profile --format json \
 		-i family.data 2>/dev/null | jq -r '"\(.functions[] | select(.name == "fib").calls) \(.exact)"')"
 	wait
 }
@@ -172,7 +172,7 @@ part_swarm() {
 	exec 3>gate
 	printf . >&3
 	tap_equal "--lossless loses no sideband of 50 threads that start more" "0 true" \
-		"$(rtit stat --json --lossless -p "$swarm" -- sleep 3 2>errors |
+		"$(tap_must rtit stat --json --lossless -p "$swarm" -- sleep 3 2>errors |
 			jq -r '"\(.gaps) \(.instructions > 0)"')"
 	exec 3>&-
 	wait "$swarm"
@@ -186,7 +186,7 @@ part_interrupts() {
 	local before
 
 	before=$(count_nmis)
-	rtit stat --json -o result -e /noretcomp/u -- "$workloads/spray" 1 16000000
+	tap_must rtit stat --json -o result -e /noretcomp/u -- "$workloads/spray" 1 16000000
 	jq -r "\"$(($(count_nmis) - before)) NMIs for \(.trace_bytes) bytes\"" result | tap_note
 	tap_equal "a CMD takes under 1,000 NMIs a GB" "true true" \
 		"$(jq -r "\"\(.exact) \($(($(count_nmis) - before)) * 1e9 / .trace_bytes < 1000)\"" result)"

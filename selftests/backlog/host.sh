@@ -18,9 +18,7 @@ build/bench/extract "$1" >"$work/packets"
 cut_lap "$work/packets" >"$PLAY_TRACE"
 cd "$work" || exit
 
-eventually() {
-	timeout 120 sh -c 'until "$@"; do sleep 0.05; done' sh "$@"
-}
+patience=120
 
 # play MEGABYTES ARG...: into "reader", whose output is blocked.
 play() {
@@ -32,7 +30,7 @@ play() {
 	"${prefix[@]}" "$top/build/rtit-play" "${reader[@]}" --strict -o pipe -p 1 "${@:2}" \
 		2>errors 5>&- &
 	tracer=$!
-	eventually grep -qs 'played in' errors
+	wait_for grep -qs 'played in' errors
 }
 
 # Sets "result" to the status, and "lines" to a digest of what was printed.
@@ -94,7 +92,7 @@ part_interrupt() {
 
 part_record() {
 	PLAY_LAPS=20 "$top/build/rtit-play" record --strict -m 16M -o - -p 1 2>errors |
-		(eventually grep -qs 'played in' errors && "$top/build/rtit" stat --json -i -) >slow
+		(wait_for grep -qs 'played in' errors && tap_must "$top/build/rtit" stat --json -i -) >slow
 	tap_equal "record loses nothing to a slow disk" "0 true true" "${PIPESTATUS[0]} $(jq -r \
 		"\"\(.exact) \(.trace_bytes == 20 * $(stat -c %s "$PLAY_TRACE"))\"" slow)"
 }
@@ -104,7 +102,7 @@ terminal() {
 }
 
 shows() {
-	eventually sh -c 'tmux -S "$0" capture-pane -p | grep -Eq "$1"' "$work/tmux" "$1"
+	wait_for sh -c 'tmux -S "$0" capture-pane -p | grep -Eq "$1"' "$work/tmux" "$1"
 }
 
 # in_terminal ARG...: with far more trace than can be decoded while the test waits.
@@ -122,7 +120,7 @@ part_terminal() {
 	in_terminal top --backlog 16M
 	tap_check "top drops trace to stay current" shows '[1-9][0-9]* gaps: counts are too low'
 	tap_check "so it ends with its target" shows '\[ended\]'
-	tracer=$(pgrep -f "^$top/build/rtit-play top")
+	tracer=$(tap_must pgrep -f "^$top/build/rtit-play top")
 	tap_equal "and it uses no file" "file: " "file: $(temporary_file)"
 	terminal kill-server
 	work=${work%/top}

@@ -62,7 +62,7 @@ slow_request() {
 
 part_slow() {
 	slow_request busy 1001
-	tap_equal "the answer can be had again" "$(cat answer)" "$(rtit catch -i perf.data)"
+	tap_equal "the answer can be had again" "$(cat answer)" "$(tap_must rtit catch -i perf.data)"
 	if [[ $stopped == *frozen* ]]; then
 		tap_equal "the trace ends with the slow request, the 701st" "701 0 0" \
 			"$(calls handle_request -i perf.data)"
@@ -149,7 +149,7 @@ part_calls() {
 
 # The counts of the workload's own functions, but main, which the trigger cuts short.
 own_counts() {
-	rtit profile --format json "$@" 2>/dev/null | jq -c '[.errors, .gaps, (.functions | sort_by(.name)[] |
+	tap_must rtit profile --format json "$@" 2>/dev/null | jq -c '[.errors, .gaps, (.functions | sort_by(.name)[] |
 		select((.object | endswith("/probed")) and (.name | test("^(by_|leaf|odd|pointers|run)"))) |
 		[.name, .calls, .self_instructions])]'
 }
@@ -164,12 +164,13 @@ probes_leave_counts() {
 	[ -e "$plain" ] || record "$plain" -- "${program[@]}"
 	catch "${@:2}" "${probes[@]}" --on "finished@${program[0]}" -- "${launcher[@]}" "${program[@]}"
 	tap_equal "$1: the program runs as it did" "0 finished main" "$status $(chain)"
+	tap_check "$1: the workload's functions are counted" grep '"by_push",[1-9]' <(own_counts -i "$plain")
 	tap_equal "$1: counts are as without probes" "$(own_counts -i "$plain")" "$(own_counts -i perf.data)"
 	tap_equal "$1: so are stacks" "$(own_stacks -i "$plain")" "$(own_stacks -i perf.data)"
 }
 
 own_stacks() {
-	rtit profile --format folded "$@" 2>/dev/null | grep -E ';run(;(by_|leaf|odd|pointers)[a-z_]*)* [0-9]+$' |
+	tap_must rtit profile --format folded "$@" 2>/dev/null | grep -E ';run(;(by_|leaf|odd|pointers)[a-z_]*)* [0-9]+$' |
 		sed 's/.*;run/run/' | awk '{ sum[$1] += $2 } END { for (key in sum) print key, sum[key] }' | sort
 }
 
@@ -214,11 +215,14 @@ first_byte() {
 }
 
 is_unprobed() {
-	[ "$(first_byte)" = 55 ] && [ -z "$(/usr/sbin/bpftool prog show name on_site 2>/dev/null)" ]
+	local programs
+
+	[ "$(first_byte)" = 55 ] && programs=$(/usr/sbin/bpftool prog show) &&
+		[[ $programs != *' name on_site '* ]]
 }
 
 part_kill() {
-	local file whole=0
+	local file damaged=0
 
 	start_service
 	start_catch --count 0 --min-interval 0 --on handle_request -p "$target"
@@ -228,15 +232,33 @@ part_kill() {
 	wait "$catcher" 2>/dev/null
 	tap_check "kill -9 leaves no probe" wait_for is_unprobed
 	for file in perf.data*; do
-		rtit catch -i "$file" 2>&1 | grep -q '#0 *handle_request' || whole=1
+		rtit catch -i "$file" >answer 2>&1 && grep -q '#0 *handle_request' answer && continue
+		damaged=1
+		{ echo "$file, of $(echo perf.data*):" && cat answer && rtit stat -i "$file"; } 2>&1 | tap_note
 	done
-	tap_result "$whole" "kill -9 leaves each snapshot whole"
+	tap_result "$damaged" "kill -9 leaves each snapshot whole"
 
 	start_catch --slower-than handle_request=800ms -p "$target"
 	kill -USR1 "$target"
-	wait "$catcher"
+	tap_must wait "$catcher"
 	has "the target lives on, and can be watched again" "^handle_request took .* process $target\$" \
 		"$(row wait_for_disk 1)"
+	kill "$target"
+}
+
+# A thread that calls the function without pause is nearly always inside the probe when tracing
+# resumes. That call was not traced, so it must not be the one that fires.
+part_rearm() {
+	mkfifo orders
+	"$workloads/crew" 1 1000000000 orders >/dev/null &
+	target=$!
+	exec 3>orders
+	start_catch --count 12 --min-interval 0 --on chore -p "$target"
+	printf . >&3
+	tap_must wait "$catcher"
+	tap_equal "each snapshot of a busy function has the call that fired" "12 0" \
+		"$(grep -c '#0 *chore' answer) $(grep -c 'has no trace' answer)"
+	exec 3>&-
 	kill "$target"
 }
 
@@ -276,12 +298,12 @@ part_targets() {
 		kill -USR1 "$other"
 		sleep 1.5
 		kill -USR1 "$target"
-		wait "$catcher"
+		tap_must wait "$catcher"
 		has "${where% *}: another process does not fire it" "process $target\$" "$(row wait_for_disk 1)"
 	done
 	start_catch "${trigger[@]}" -a
 	kill -USR1 "$other"
-	wait "$catcher"
+	tap_must wait "$catcher"
 	has "-a" "process $other\$" "$(row wait_for_disk 1)"
 	kill "$target" "$other"
 

@@ -4,6 +4,7 @@
 # rtit top in tmux, inside selftests/vm/run at the top of the tree. Prints TAP.
 # shellcheck disable=SC2317 # called through wait_for
 rates=$PWD/build/workloads/rates
+crew=$PWD/build/workloads/crew
 . selftests/record/lib.sh
 
 [ -d /usr/lib/debug ] && mount -t tmpfs none /usr/lib/debug
@@ -72,14 +73,59 @@ terminal resize-window -x 120 -y 30
 keys q
 shows "q restores the terminal" 'status 0 echo'
 
-"$rates" 100000 &
+# The calls a second of chore() on the screen.
+rate() {
+	screen | awk '/calls\/s/ { rates = 1 } rates && / chore / { gsub(",", "", $1); print $1 }'
+}
+
+rate_is_not() {
+	shown=$(rate)
+	[ -n "$shown" ] && [ "$shown" != "$1" ]
+}
+
+# work ROUNDS: of 10,000 calls each.
+work() {
+	for ((round = 0; round < $1; round++)); do
+		printf . >&3 && tap_must read -rt 60 -u 4
+	done
+}
+
+# burst ROUNDS SECONDS: top is stopped for a whole interval, so that one update has all of these
+# calls. That update is made between the times "resumed" and "seen", in microseconds.
+burst() {
+	kill -STOP "$viewer"
+	work "$1"
+	sleep "$2"
+	resumed=${EPOCHREALTIME/.}
+	kill -CONT "$viewer"
+	wait_for rate_is_not "$shown"
+	seen=${EPOCHREALTIME/.}
+}
+
+mkfifo orders reports
+"$crew" 1 10000 orders >reports &
 target=$!
-start -d 2 -p "$target"
-shows "calls a second" "calls/s.*\| (9[5-9][0-9]|1,0[0-4][0-9]) $any% often rates\|"
+exec 4<reports 3>orders
+start -d 3 -p "$target"
+wait_for matches 'q quit'
+viewer=$(pgrep -x rtit)
+shown=
+burst 1 3
+earliest=$resumed latest=$seen
+# The longer the interval, the closer are its bounds.
+if [ -n "${RTIT_LONG:-}" ]; then
+	burst 3 40
+else
+	burst 3 3
+fi
+least=$((30000 * 1000000 / (seen - earliest))) most=$((30000 * 1000000 / (resumed - latest) + 1))
+echo "$shown calls a second; the test's clock allows $least to $most" | tap_note
+tap_check "calls a second" test "$least" -le "$shown" -a "$shown" -le "$most"
 keys p
 shows "paused" '\[paused\]'
 before=$(screen)
-sleep 2.5
+work 1
+sleep 3.5
 tap_equal "a paused screen stays" "$before" "$(screen)"
 keys a
 shows "all counts since the start" 'since the start'
@@ -87,7 +133,7 @@ keys C-c
 shows "Ctrl-C restores the terminal" 'status 0 echo'
 tap_check "the target runs on" kill "$target"
 
-rtit record -- "$rates" 3 2>errors
+tap_must rtit record -- "$rates" 3 2>errors
 start -i perf.data
 shows "a stored trace" "\[ended\].*\| 150 1,200 $any often "
 

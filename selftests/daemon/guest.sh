@@ -59,7 +59,8 @@ commands() {
 	local id status=0
 
 	start_daemon
-	id=$(client start --stacks -- sh -c "$workloads/fib 15; exit 3" 2>/dev/null) || status=$?
+	id=$(rtit start --socket "$socket" --stacks -- sh -c "$workloads/fib 15; exit 3" 2>/dev/null) ||
+		status=$?
 	tap_equal 'start -- CMD: its status, and its calls' '3 0 0 1973' "$status $(calls "$id" fib)"
 	tap_check 'stacks' grep -q ';main;fib;fib' <(client profile --format folded --capture "$id")
 	tap_fails 'start of a missing CMD' 127 'cannot run' client start -- ./absent
@@ -128,7 +129,7 @@ whole_cpus() {
 	id=$(client start -C 1)
 	taskset -c 1 "$workloads/jit" tsc >/dev/null
 	tap_equal 'the totals of whole CPUs are up to date' '0 0 250' "$(calls "$id" jitted_second)"
-	tap_check 'a process that has exited is forgotten' eventually dumps_open 0
+	tap_check 'a process that has exited is forgotten' wait_for dumps_open 0
 	tap_equal 'what it ran keeps its name' '0 0 100' "$(calls "$id" jitted_first)"
 	stop_daemon
 	taskset -pc 0,1 $$ >/dev/null
@@ -189,7 +190,7 @@ falling_behind() {
 	work_crew
 	sleep 0.5
 	kill -CONT "$daemon"
-	tap_check 'the log says how much was lost' eventually has_logged 'fell behind.* s went untraced'
+	tap_check 'the log says how much was lost' wait_for has_logged 'fell behind.* s went untraced'
 	tap_equal 'so do the status and the totals' 'true true' \
 		"$(field "$id" 'lost_seconds >= 0.5') $(api "/v1/captures/$id/stat" | jq '.gaps > 0')"
 	tap_fails 'so does a format that has no room for it' 0 'warning: .*lost' \
@@ -209,7 +210,7 @@ configured() {
 	start_daemon "${section[@]}"
 	start_crew 2 1000
 	echo "$crew" >pid
-	eventually has_logged 'capture crew is tracing'
+	wait_for has_logged 'capture crew is tracing'
 	work_crew
 	reload "${section[@]}" '[capture other]' 'cpus = 0'
 	work_crew
@@ -223,13 +224,13 @@ configured() {
 	next_pid "$old"
 	"$workloads/crew" 1 1 orders &
 	tap_equal 'a process ID is reused' "$old" $!
-	tap_check 'the stale pidfile is not believed' eventually has_logged 'pid is stale'
+	tap_check 'the stale pidfile is not believed' wait_for has_logged 'pid is stale'
 	tap_equal 'and the totals stay as they were' '0 0 4000' "$(calls crew chore)"
 	kill $!
 
 	start_crew 2 1000
 	echo "$crew" >pid
-	eventually has_logged 'capture crew is tracing' 2
+	wait_for has_logged 'capture crew is tracing' 2
 	work_crew
 	tap_equal 'a restarted target is traced anew' '0 0 2000' "$(calls crew chore)"
 	reload
@@ -254,7 +255,7 @@ start_export() {
 # during_interval CMD...: have the crew work three rounds while CMD takes a profile.
 during_interval() {
 	"$@" &
-	eventually grep -q ':24F8 0100007F:.* 01 ' /proc/net/tcp
+	wait_for grep -q ':24F8 0100007F:.* 01 ' /proc/net/tcp
 	sleep 1
 	work_crew && work_crew && work_crew
 	wait $!
@@ -278,7 +279,7 @@ exported() {
 	during_interval tcp '/debug/pprof/profile?seconds=3' -o profile.gz
 	tap_check 'a profile of an interval' grep -qa chore <(gzip -dc profile.gz)
 	tcp '/debug/pprof/profile?seconds=300' >/dev/null 2>&1 &
-	eventually grep -q ':24F8 0100007F:.* 01 ' /proc/net/tcp
+	wait_for grep -q ':24F8 0100007F:.* 01 ' /proc/net/tcp
 	SECONDS=0
 	stop_daemon
 	tap_equal 'SIGTERM does not wait out a scraper' '0 1' "$? $((SECONDS < 100))"
@@ -302,9 +303,9 @@ triggers() {
 	start_crew 1 1
 	id=$(client start --on chore --on-crash --min-interval 0 -m 64K -p "$crew")
 	work_crew
-	eventually has_logged 'a call of chore is in the snapshot'
+	wait_for has_logged 'a call of chore is in the snapshot'
 	tap_equal 'a trigger leaves a snapshot that decodes' 'true 0' "$(
-		rtit profile --format json -i "$(snapshots)" |
+		tap_must rtit profile --format json -i "$(snapshots)" |
 			jq -r '"\(any(.functions[]; .name == "member")) \(.errors)"')"
 	tap_equal 'the capture itself decodes nothing' 0 "$(field "$id" decoded_bytes)"
 	name=$(api "/v1/captures/$id/snapshots" -X POST | jq -r .name)
@@ -314,12 +315,12 @@ triggers() {
 	reload "snapshot-quota = $((size * 5 / 2 < 65536 ? 65536 : size * 5 / 2))"
 	api "/v1/captures/$id/snapshots?n=[1-8]" -X POST >/dev/null
 	crash_crew
-	eventually has_logged 'a crash is in the snapshot'
-	tap_check 'the oldest snapshots make way' test ! -e "snapshots/$name"
+	wait_for has_logged 'a crash is in the snapshot'
+	tap_check 'the oldest snapshots make way' test "$size" -gt 0 -a ! -e "snapshots/$name"
 	tap_equal 'the rest are within the quota, the crash last' "true $(snapshots | tail -n 1)" "$(
 		api /v1/snapshots | jq -r --argjson quota "$(awk '/quota/ { print $3 }' conf)" \
 			'.snapshots | "\(map(.bytes) | add <= $quota) snapshots/\(last.name)"')"
-	tap_check 'the capture ends with its target' eventually has_logged "capture $id has finished"
+	tap_check 'the capture ends with its target' wait_for has_logged "capture $id has finished"
 	end_crew
 
 	start_crew 1 1000
@@ -327,7 +328,7 @@ triggers() {
 	work_crew
 	tap_equal 'totals and a trigger at once' '0 0 1000' "$(calls "$id" chore)"
 	crash_crew
-	tap_check 'it has its snapshot too' eventually has_logged "capture $id: a crash is in"
+	tap_check 'it has its snapshot too' wait_for has_logged "capture $id: a crash is in"
 	stop_daemon
 	end_crew
 }
@@ -338,13 +339,13 @@ flight_recorder() {
 	rm -rf snapshots
 	"$workloads/service" forever >ready &
 	service=$!
-	eventually test -s ready
+	wait_for test -s ready
 	echo "$service" >pid
 	start_daemon '[capture slow]' "pidfile = $work/pid" 'slower-than = handle_request=800ms'
 	kill -USR1 "$service"
-	eventually has_logged 'slow: a slow call of handle_request is in the snapshot'
+	wait_for has_logged 'slow: a slow call of handle_request is in the snapshot'
 	tap_check "a trigger in the file catches the slow call" \
-		grep -Eq ' (9[0-9]|100)\.[0-9]% .* wait_for_disk$' <(rtit catch -i "$(snapshots)")
+		grep -Eq ' (9[0-9]|100)\.[0-9]% .* wait_for_disk$' <(tap_must rtit catch -i "$(snapshots)")
 	stop_daemon
 	kill "$service"
 	wait "$service" 2>/dev/null
@@ -370,6 +371,7 @@ killed() {
 	printf .......... >&"$orders"
 	sleep 1
 	tap_check 'a lossless capture holds its target' test "$(timeout 1 cat <&"$reports" | wc -l)" -lt 10
+	tap_check 'it waits for the reader' wait_for sh -c "grep -q wait_for_reader /proc/$crew/task/*/wchan"
 	kill -9 "$daemon"
 	wait "$daemon" 2>/dev/null
 	tap_check 'after kill -9, it is let go' read -rt 60 -u "$reports"
@@ -381,13 +383,14 @@ killed() {
 	client start --on chore --min-interval 0 -m 256K -p "$crew" >/dev/null
 	tap_equal 'a probe is in place' cc "$(first_byte "$crew")"
 	printf . >&"$orders"
-	eventually has_logged 'is in the snapshot' 2
-	eventually compgen -G 'snapshots/.partial/*' >/dev/null
+	wait_for has_logged 'is in the snapshot' 2
+	wait_for compgen -G 'snapshots/.partial/*' >/dev/null
 	kill -9 "$daemon"
 	wait "$daemon" 2>/dev/null
 	tap_equal 'after kill -9, it is gone' "$before" "$(first_byte "$crew")"
 	for snapshot in $(snapshots | tail -n 3); do
-		rtit stat --json -i "$snapshot" | jq -e '.partial or .errors > 0' >/dev/null || intact=$((intact + 1))
+		[ "$(tap_must rtit stat --json -i "$snapshot" | jq '.partial or .errors > 0')" != false ] ||
+			intact=$((intact + 1))
 	done
 	tap_equal 'no snapshot is damaged' "$(snapshots | tail -n 3 | wc -l)" "$intact"
 	touch snapshots/.partial/leftover
@@ -442,9 +445,7 @@ scrapers() {
 	echo "scrape_configs: [{job_name: rtit, scrape_interval: 2s, static_configs: [{targets: ['127.0.0.1:9464']}]}]" >prometheus.yml
 	prometheus --config.file prometheus.yml --storage.tsdb.path tsdb \
 		--web.listen-address 127.0.0.1:9090 2>prometheus.log &
-	for _ in 1 2 3; do
-		eventually sh -c "curl -s --noproxy '*' '$query' | grep -q crew" && break
-	done
+	patience=180 wait_for sh -c "curl -s --noproxy '*' '$query' | grep -q crew"
 	tap_equal 'Prometheus scrapes it' "$calls" \
 		"$(curl -s --noproxy '*' "$query" | jq -r '.data.result[0].value[1]')"
 	kill $!
@@ -455,7 +456,7 @@ scrapers() {
 	tap_equal "Go's pprof reads the calls of the interval" 6000 "$(
 		"$pprof" -top -sample_index calls -nodefraction 0 pprof/*.pb.gz 2>&1 |
 			awk '$NF == "chore" { print $1 }')"
-	tap_equal 'it has no run-time address' 0 "$(grep -cE '0x[0-9a-f]{9}' raw)"
+	tap_equal 'it has no run-time address' '1 0' "$(grep -cm 1 chore raw) $(grep -cE '0x[0-9a-f]{9}' raw)"
 	stop_daemon
 	end_crew
 }

@@ -88,7 +88,7 @@ bad_file() {
 }
 
 check() {
-	rtitd --check -c "$1" | jq -c .
+	tap_must rtitd --check -c "$1" | jq -c .
 }
 
 configuration() {
@@ -140,12 +140,12 @@ systemd() {
 	: >log
 	perl -MIO::Socket::UNIX -le '$s = IO::Socket::UNIX->new(Local => "notify", Type => SOCK_DGRAM);
 		alarm 60; print while $_ !~ /STOP/ && defined $s->recv($_, 99)' >notices &
-	eventually test -S notify
+	wait_for test -S notify
 	# shellcheck disable=SC2094 # stat reads its name, not its contents
 	NOTIFY_SOCKET=$work/notify JOURNAL_STREAM=$(stat -c %d:%i log) \
 		rtitd --socket "$socket" -c conf 2>log &
 	daemon=$!
-	tap_check 'the journal gets priorities' eventually has_logged '^<6>listening on'
+	tap_check 'the journal gets priorities' wait_for has_logged '^<6>listening on'
 	reload
 	stop_daemon
 	wait
@@ -156,7 +156,7 @@ systemd() {
 		return
 	fi
 	sed "s|/usr/sbin|$top/build|; /^Documentation/d" "$top/user/rtitd/rtitd.service" >rtitd.service
-	verdict=$(systemd-analyze verify ./rtitd.service 2>&1 | grep rtitd)
+	verdict=$(tap_must systemd-analyze verify ./rtitd.service 2>&1 | grep rtitd)
 	tap_equal 'systemd accepts the unit' 'complaints: ' "complaints: $verdict"
 }
 

@@ -14,16 +14,6 @@ socket=$work/socket
 daemon=
 trap 'jobs -p | xargs -r kill -9 2>/dev/null; cd /; rm -rf "$work"' EXIT
 
-# eventually CMD...: CMD succeeds within a minute.
-eventually() {
-	local end=$((SECONDS + 60))
-
-	until "$@"; do
-		[ "$SECONDS" -lt "$end" ] || return 1
-		sleep 0.05
-	done
-}
-
 # has_logged REGEX [COUNT]
 has_logged() {
 	[ "$(grep -cE "$1" log)" -ge "${2:-1}" ]
@@ -34,13 +24,18 @@ configure() {
 	printf '%s\n' '[daemon]' "snapshot-dir = $work/snapshots" "$@" >conf
 }
 
-# start_daemon LINE...
-start_daemon() {
-	configure "$@"
+# With the file "conf" as it is.
+run_daemon() {
 	: >log
 	rtitd --socket "$socket" --config conf 2>log &
 	daemon=$!
-	eventually has_logged 'listening on' || tap_note <log
+	wait_for has_logged 'listening on' || tap_note <log
+}
+
+# start_daemon LINE...
+start_daemon() {
+	configure "$@"
+	run_daemon
 }
 
 # reload LINE...
@@ -50,17 +45,17 @@ reload() {
 	before=$(grep -cE 'reloaded|stays in force' log)
 	configure "$@"
 	kill -HUP "$daemon"
-	eventually has_logged 'reloaded|stays in force' $((before + 1))
+	wait_for has_logged 'reloaded|stays in force' $((before + 1))
 }
 
 stop_daemon() {
 	kill "$daemon"
-	wait "$daemon"
+	tap_must wait "$daemon"
 }
 
 # client COMMAND ARG...
 client() {
-	rtit "$1" --socket "$socket" "${@:2}"
+	tap_must rtit "$1" --socket "$socket" "${@:2}"
 }
 
 # api PATH [CURL OPTION]...
@@ -85,7 +80,7 @@ start_crew() {
 
 # One round of the crew's work.
 work_crew() {
-	printf . >&"$orders" && read -rt 120 -u "$reports"
+	printf . >&"$orders" && tap_must read -rt 120 -u "$reports"
 }
 
 # The shell reports a job's death on standard error.

@@ -100,7 +100,7 @@ budget() {
 	local seconds=8 ticks used exact blend
 	[ -z "${RTIT_LONG:-}" ] || seconds=60
 
-	exact=$(rtit profile --format json -- "$workloads/blend" 500 | shares)
+	exact=$(tap_must rtit profile --format json -- "$workloads/blend" 500 | shares)
 	"$workloads/blend" &
 	blend=$!
 	echo "$blend" >blend.pid
@@ -121,7 +121,7 @@ budget() {
 	tap_fails 'a budget is not lossless' 1 'does not go with lossless' \
 		client start --cpu-budget 5% --lossless -p $$
 	kill "$blend"
-	eventually has_logged 'capture blend has finished'
+	wait_for has_logged 'capture blend has finished'
 	tap_equal 'pprof is scaled up by that share' true "$(client profile --format json --capture blend \
 		2>/dev/null | jq "(.instructions / .coverage / $(pprof_instructions blend) - 1 | fabs) < 0.01")"
 	stop_daemon
@@ -134,7 +134,7 @@ nginx_workers() {
 	mount -t tmpfs none /var/log/nginx
 	mount -t tmpfs none /var/lib/nginx
 	nginx
-	eventually curl -sf --noproxy '*' -o /dev/null http://127.0.0.1/
+	wait_for curl -sf --noproxy '*' -o /dev/null http://127.0.0.1/
 	start_daemon "$(sed -n '/^\t\[capture web\]/,/^$/p' "$top/Documentation/daemon.rst" | sed '/^$/q')"
 	curl -s --noproxy '*' -H 'Connection: close' -Z "http://127.0.0.1/?[1-$requests]" >/dev/null 2>&1
 	tap_equal 'a running nginx has several workers' 2 "$(pgrep -cf 'nginx: worker')"

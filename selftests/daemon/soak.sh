@@ -51,7 +51,7 @@ soak() {
 	echo "KiB and descriptors: ${early[*]}, then ${late[*]}" | tap_note
 	# A burst of trace may take the cache of blocks into one more huge page.
 	tap_check 'memory stays flat' test "${late[0]}" -lt $((early[0] + 2048 + 256))
-	tap_check 'descriptors stay flat' eventually has_descriptors $((early[1] + 2))
+	tap_check 'descriptors stay flat' wait_for has_descriptors $((early[1] + 2))
 
 	client stop "$id"
 	read -ra early < <(footprint)
@@ -59,7 +59,7 @@ soak() {
 		client stop "$(client start --totals --on-crash -p "$crew")"
 	done
 	tap_check 'captures that come and go leave no descriptor' \
-		eventually has_descriptors $((early[1] + 2))
+		wait_for has_descriptors $((early[1] + 2))
 	stop_daemon
 	end_crew
 }

@@ -15,7 +15,7 @@ export HOME=$work DEBUGINFOD_URLS=
 # profile SOURCE...: leave the result in profile.json, and CMD's output in out.
 profile() {
 	rm -f profile.json
-	rtit profile --format json -o profile.json "$@" >out
+	tap_must rtit profile --format json -o profile.json "$@" >out
 }
 
 # calls NAME...: errors and gaps, then the calls of each function.
@@ -42,7 +42,7 @@ live_and_stored() {
 	read -ra functions <<<"$3"
 	profile -- "${@:4}"
 	tap_equal "$1, live" "$2" "$(calls "${functions[@]}")"
-	rtit record -o perf.data -- "${@:4}" >/dev/null 2>&1
+	tap_must rtit record -o perf.data -- "${@:4}" >/dev/null 2>&1
 	profile -i perf.data
 	tap_equal "$1, stored" "$2" "$(calls "${functions[@]}")"
 }
@@ -68,16 +68,16 @@ jit() {
 		"$(jq -r '[.functions[] | select(.name | startswith("jitted_")).self_instructions] |
 			sort | join(" ")' profile.json)"
 	tap_equal 'lines of JIT code' 'script.toy:1 script.toy:2' \
-		"$(rtit script -i perf.data --itrace=b -F ip,srcline |
+		"$(tap_must rtit script -i perf.data --itrace=b -F ip,srcline |
 			grep -o 'script\.toy:[0-9]*' | sort -u | xargs)"
 
 	# shellcheck disable=SC2094 # the first "map" is a mode
-	rtit record -o perf.data -- "$workloads/jit" map >map 2>/dev/null
+	tap_must rtit record -o perf.data -- "$workloads/jit" map >map 2>/dev/null
 	# Its returns are compressed, so the flow stays lost after the first call. Hops need no flow.
 	tap_equal 'a perf map names the call into its code' 1 \
-		"$(rtit script -i perf.data --itrace=c -F addr,sym 2>/dev/null | grep -c jitted_first)"
+		"$(tap_must rtit script -i perf.data --itrace=c -F addr,sym 2>/dev/null | grep -c jitted_first)"
 	tap_equal 'and in hop mode, every entry' 100 \
-		"$(rtit script -i perf.data --itrace=qi -F ip,sym 2>/dev/null | grep -c jitted_first)"
+		"$(tap_must rtit script -i perf.data --itrace=qi -F ip,sym 2>/dev/null | grep -c jitted_first)"
 	profile -i perf.data
 	says 'code with only a perf map is reported' 'perf-[0-9]+.map: .*jitdump' "$(problems)"
 	rm -f "$(<map)"
@@ -99,7 +99,7 @@ files() {
 	local root=root$work
 
 	cp "$workloads/fib" prog
-	rtit record -o perf.data -- ./prog 15 >/dev/null 2>&1
+	tap_must rtit record -o perf.data -- ./prog 15 >/dev/null 2>&1
 	mkdir -p "$root"
 	mv prog "$root/prog"
 	cp "$workloads/loader" prog
@@ -137,7 +137,7 @@ kernel() {
 	echo 0 >$key
 	profile "${trace[@]}"
 	tap_equal 'kernel code and text pokes, live' '0 0 2' "$(calls sysctl_schedstats)"
-	rtit record -o kernel.data "${trace[@]}" 2>/dev/null
+	tap_must rtit record -o kernel.data "${trace[@]}" 2>/dev/null
 	echo "$saved" >$key
 	profile -i kernel.data
 	tap_equal 'kernel code and text pokes, stored' '0 0 2' "$(calls sysctl_schedstats)"

@@ -53,10 +53,11 @@ manual() {
 
 # documented PAGE CMD...: the page has every long option of CMD, and groff has no complaint.
 documented() {
-	local text option
+	local text options option
 
 	text=$(manual "$1" 2>"$stage/warnings") && ! grep . "$stage/warnings" || return
-	for option in $("${@:2}" --usage | grep -Eo -- '--[a-z-]+'); do
+	options=$(tap_must "${@:2}" --usage | grep -Eo -- '--[a-z-]+') || return
+	for option in $options; do
 		grep -e "$option" <<<"$text" || return
 	done
 }

@@ -17,7 +17,7 @@ with_crowd() {
 	"$crowd" ready gate &
 	pid=$!
 	wait_for test -e ready
-	rtit "${@/PID/$pid}" -- \
+	tap_must rtit "${@/PID/$pid}" -- \
 		sh -c 'echo >gate; while grep -qs "^State:.[^Z]" /proc/$0/status; do sleep 0.2; done' \
 		"$pid" 2>errors
 }
@@ -37,7 +37,7 @@ part_targets() {
 	tap_equal "-a" "5000 0 0" "$(calls chore -i all)"
 	# On CPU 1, rtit would trace its own decoding.
 	tap_equal "-C traces its CPU only, with sideband from the other" "177 0 0" \
-		"$(taskset -c 0 rtit "${profile[@]}" -C 1 -- \
+		"$(tap_must taskset -c 0 rtit "${profile[@]}" -C 1 -- \
 			sh -c '"$0" 15; taskset -c 1 "$0" 10' "$fib" 2>errors | summarise fib)"
 
 	# Until a controller is enabled, new cgroups do not get perf_event either.
@@ -52,6 +52,7 @@ part_targets() {
 	rtit record -o attached -p "$pid" 2>errors &
 	wait_for test -e attached
 	echo >fib-gate
+	tap_must wait $!
 	wait
 	tap_equal "-p ends with its process" "1973 0 0" "$(calls fib -i attached)"
 }
@@ -63,7 +64,7 @@ part_options() {
 		"$(calls fib -e " ${pmu^^}/CYC, noretcomp ,psb_period = 0/U" -- "$fib" 15)"
 	record filtered --filter "$filter" -- "$pester" 20 mark
 	tap_equal "--filter keeps the 5 instructions of each call, and no more" "5000 0" \
-		"$(rtit stat --json -i filtered | jq -r '"\(.instructions) \(.errors)"')"
+		"$(tap_must rtit stat --json -i filtered | jq -r '"\(.instructions) \(.errors)"')"
 	tap_equal "a live snapshot holds the end only" "1000 0 0" \
 		"$(calls mark --snapshot -m 64K -- taskset -c 1 "$pester" mark 200 mark)"
 }
@@ -90,10 +91,10 @@ part_gaps() {
 	rtit record -o crowded "${lossy[@]}" -- taskset -c 1 "$pester" STOP maps 2>errors &
 	wait_for is_zombie pester
 	kill -CONT $!
-	wait
+	tap_must wait $!
 	tap_check "record says that records were lost" grep -q 'records.*were lost' errors
 	tap_equal "and so does the file" true \
-		"$(rtit stat --json -i crowded 2>errors | jq 'any(.problems[]; .kind == "lost_sideband")')"
+		"$(tap_must rtit stat --json -i crowded 2>errors | jq 'any(.problems[]; .kind == "lost_sideband")')"
 
 	if [ "$pmu" = rtit ]; then
 		tap_equal "--lossless waits for a slow reader" "1000 0 0" \
@@ -114,7 +115,7 @@ part_status() {
 		rtit stat -p $! -- sh -c 'sleep 2; exit 7'
 	tap_fails "a CMD that is not there" 127 'cannot run no-such.*PATH' rtit stat -- no-such
 	tap_fails "CMD's output keeps out of the result" 0 '^55$' rtit stat -- "$fib" 10
-	tap_equal "but stays where it is with -o" 55 "$(rtit stat -o result -- "$fib" 10)"
+	tap_equal "but stays where it is with -o" 55 "$(tap_must rtit stat -o result -- "$fib" 10)"
 
 	rtit profile --format json -o interrupted -- sh -c '"$0" 15; : >ran; exec sleep 60' "$fib" \
 		>/dev/null &
@@ -149,7 +150,7 @@ part_refusals() {
 	rtit stat --json -- "$fib" 20 >result 2>errors
 	tap_check "a command that cannot get PT is not passed off as traced" grep -q 'PT.*busy' errors
 	kill $!
-	wait
+	tap_must wait $!
 
 	# The checkout may be closed to other users.
 	cp "$(command -v rtit)" "$fib" .

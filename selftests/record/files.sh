@@ -13,14 +13,14 @@ both() {
 		"$(calls "$3" -i "$2"), $(perf_calls "$3" "$2")"
 }
 
-rtit record -- "$fib" 15 >/dev/null 2>&1
+tap_must rtit record -- "$fib" 15 >/dev/null 2>&1
 both "a command" perf.data fib 1973
 tap_equal "perf lists its build ID" "$(readelf -n "$fib" | awk '/Build ID/ { print $3 }')" \
 	"$(perf buildid-list 2>&1 | awk -v path="$fib" '$2 == path { print $1 }')"
 
 cp perf.data first
-record perf.data -- no-such-command
-record perf.data -e /no_such_term/ -- true
+tap_fails "a missing command" 127 no-such-command rtit record -o perf.data -- no-such-command
+tap_fails "an unknown term" 125 no_such_term rtit record -o perf.data -e /no_such_term/ -- true
 tap_check "a failed start leaves the old file" cmp first perf.data
 tap_equal "and nothing else" "errors first perf.data" "$(shopt -s dotglob && echo *)"
 record perf.data --per-thread -e /cyc,noretcomp/ -- "$fib" 10
@@ -32,39 +32,19 @@ tap_fails "another directory is left alone" 125 'not a perf.data' rtit record -o
 record "$keep/threads.data" -- "$crowd" ready "$fib"
 both "threads, a child and the vDSO" "$keep/threads.data" chore 5000
 
-rtit record -o - -- "$fib" 15 2>/dev/null | tee piped | calls fib -i - >result
+tap_must rtit record -o - -- "$fib" 15 2>/dev/null | tee piped | calls fib -i - >result
 tap_equal "the pipe form, to rtit and to perf" "1973 0 0, 1973 0" \
 	"$(<result), $(perf_calls fib - < <(cat piped))"
-
-record sampled --sample 'cpu-clock/period=1000000/P' -- "$pester" 100 mark
-both "a sampling event beside the trace" sampled mark 1000
-tap_check "perf shows its samples" \
-	grep -q 'cpu-clock.* spin' <(perf script -i sampled --itrace=e -F event,ip,sym)
-record precise --sample cycles:P -- true
-tap_equal ":P asks for max_precise" "$(rtit caps --json | jq '[.max_precise, 0] | max')" \
-	"$(perf evlist -v -i precise | awk -F 'precise_ip: ' '/^cycles:P/ { print $2 + 0 }')"
 
 record filtered --filter "filter fib @ $fib" -- "$fib" 15
 # The first call is made outside the filter: rtit counts the entry, and perf sees no call.
 tap_equal "a filter, to rtit and to perf" "1973 0 0, 1972 0" \
 	"$(calls fib -i filtered), $(perf_calls fib filtered)"
 
-# The second snapshot overlaps the first, and the last is a lap later.
-record snapshots --snapshot -m 128K -- taskset -c 1 "$pester" 20 mark USR2 nap 20 mark USR2 nap \
-	mark 300 mark
-both "snapshots" snapshots mark 3000
-
-{ record killed -- "$pester" mark nap nap KILL mark; } 2>/dev/null
+{ rtit record -o killed -- "$pester" mark nap nap KILL mark >/dev/null; } 2>/dev/null
 tap_equal "kill -9 leaves what was written, to rtit and to perf" "1000 0 1, 1000 0" \
 	"$(calls mark -i killed), $(perf_calls mark killed)"
 tap_check "and rtit says why the end is missing" grep -q 'unfinished.*killed' errors
-
-mkdir small
-mount -t tmpfs -o size=300K none small
-tap_fails "a full disk" 125 'No space left.*free some space' \
-	rtit record -o small/full -- "$pester" mark nap nap 2000 nap
-tap_equal "leaves what was written, to rtit and to perf" "1000 0 1, 1000 0" \
-	"$(calls mark -i small/full), $(perf_calls mark small/full)"
 
 record kernel -e //uk -- "$fib" 10
 tap_check "a trace of the kernel is a directory" test -s kernel/kcore_dir/kcore
@@ -74,5 +54,25 @@ if [ -n "${RTIT_LONG:-}" ]; then
 	record kernel -- true
 	record kernel -- true
 	tap_check "a file replaces a directory" test -f kernel -a -f kernel.old
+
+	record sampled --sample 'cpu-clock/period=1000000/P' -- "$pester" 100 mark
+	both "a sampling event beside the trace" sampled mark 1000
+	tap_check "perf shows its samples" \
+		grep -q 'cpu-clock.* spin' <(perf script -i sampled --itrace=e -F event,ip,sym)
+	record precise --sample cycles:P -- true
+	tap_equal ":P asks for max_precise" "$(rtit caps --json | jq '[.max_precise, 0] | max')" \
+		"$(perf evlist -v -i precise | awk -F 'precise_ip: ' '/^cycles:P/ { print $2 + 0 }')"
+
+	# The second snapshot overlaps the first, and the last is a lap later.
+	record snapshots --snapshot -m 128K -- taskset -c 1 "$pester" 20 mark USR2 nap 20 mark USR2 nap \
+		mark 300 mark
+	both "snapshots" snapshots mark 3000
+
+	mkdir small
+	mount -t tmpfs -o size=300K none small
+	tap_fails "a full disk" 125 'No space left.*free some space' \
+		rtit record -o small/full -- "$pester" mark nap nap 2000 nap
+	tap_equal "leaves what was written, to rtit and to perf" "1000 0 1, 1000 0" \
+		"$(calls mark -i small/full), $(perf_calls mark small/full)"
 fi
 tap_done

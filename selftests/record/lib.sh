@@ -12,7 +12,7 @@ export HOME=$PWD
 
 # calls FUNCTION SOURCE...: the calls of FUNCTION, the errors and the gaps that rtit finds.
 calls() {
-	rtit profile --format json "${@:2}" 2>errors | summarise "$1"
+	tap_must rtit profile --format json "${@:2}" 2>errors | summarise "$1"
 }
 
 # summarise FUNCTION: the same, of the profile on standard input.
@@ -30,15 +30,5 @@ perf_calls() {
 
 # record FILE ARG...: with rtit, quietly.
 record() {
-	rtit record -o "$1" "${@:2}" >/dev/null 2>errors
-}
-
-# wait_for CMD...: until it succeeds, for at most a minute.
-wait_for() {
-	local end=$((SECONDS + 60))
-
-	until "$@"; do
-		[ "$SECONDS" -lt "$end" ] || return
-		sleep 0.1
-	done
+	tap_must rtit record -o "$1" "${@:2}" >/dev/null 2>errors
 }

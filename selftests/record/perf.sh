@@ -5,6 +5,7 @@
 . selftests/record/lib.sh
 
 perf_record() {
+	rm -rf "./$1"
 	perf record -N --no-bpf-event -o "$1" "${@:2}" 2>errors
 }
 
@@ -25,35 +26,35 @@ as_perf() {
 
 form "a file" -e intel_pt//u
 tap_equal "a file through a pipe" "1973 0 0" "$(calls fib -i <(cat form))"
-form "a buffer a thread, with no times" -e intel_pt//u --per-thread
 form "compressed records" -e intel_pt//u -z
-form "several events with different samples" -e cpu-clock/call-graph=fp/u -e intel_pt//u \
-	-e page-faults:u -d
-form "build IDs in mappings" -e intel_pt//u --buildid-mmap
-
-perf_record - -e intel_pt//u -- taskset -c 1 "$pester" mark 3000 mark | tee piped |
-	calls mark -i - >result
-tap_equal "a pipe, and the same saved to a file" "2000 0 0, 2000 0 0" \
-	"$(<result), $(calls mark -i piped)"
 
 perf_record snapshots -e intel_pt//u -Se -m,128K -- taskset -c 1 "$pester" 20 mark USR2 nap 20 mark \
 	USR2 nap mark 300 mark
 tap_equal "snapshots, less their overlap" "3000 0 0" "$(calls mark -i snapshots)"
 
-perf_record samples --aux-sample=8192 -e '{intel_pt/psb_period=0/u,cycles/period=3000000/u}' \
-	-- "$fib" 24 >/dev/null
-as_perf "AUX samples" samples fib
-
-perf_record gap -e intel_pt//u -m,64K -- taskset -c 1 "$pester" nap mark nap STOP 200 CONT
-tap_equal "a full buffer is a gap, and no error" "1000 0 1" "$(calls mark -i gap)"
-
-{ perf_record killed -e intel_pt//u -m,256K -- "$pester" mark 100 nap nap KILL; } 2>/dev/null
-tap_equal "a killed perf" "1000 0 1" "$(calls mark -i killed)"
-
 perf_record plain -e cpu-clock -- true
 tap_fails "no trace in it" 1 'holds no Intel PT trace; record' rtit stat -i plain
 
 if [ -n "${RTIT_LONG:-}" ]; then
+	perf_record - -e intel_pt//u -- taskset -c 1 "$pester" mark 3000 mark | tee piped |
+		calls mark -i - >result
+	tap_equal "a pipe, and the same saved to a file" "2000 0 0, 2000 0 0" \
+		"$(<result), $(calls mark -i piped)"
+
+	perf_record samples --aux-sample=8192 -e '{intel_pt/psb_period=0/u,cycles/period=3000000/u}' \
+		-- "$fib" 24 >/dev/null
+	as_perf "AUX samples" samples fib
+
+	perf_record gap -e intel_pt//u -m,64K -- taskset -c 1 "$pester" nap mark nap STOP 200 CONT
+	tap_equal "a full buffer is a gap, and no error" "1000 0 1" "$(calls mark -i gap)"
+
+	{ perf_record killed -e intel_pt//u -m,256K -- "$pester" mark 100 nap nap KILL; } 2>/dev/null
+	tap_equal "a killed perf" "1000 0 1" "$(calls mark -i killed)"
+
+	form "a buffer a thread, with no times" -e intel_pt//u --per-thread
+	form "several events with different samples" -e cpu-clock/call-graph=fp/u -e intel_pt//u \
+		-e page-faults:u -d
+	form "build IDs in mappings" -e intel_pt//u --buildid-mmap
 	form "all CPUs" -e intel_pt//u -a -m,16M
 	form "its description last" -e intel_pt//u --tail-synthesize --per-thread
 	form "no TSC" -e intel_pt/tsc=0,mtc=0/u --per-thread
@@ -64,6 +65,7 @@ if [ -n "${RTIT_LONG:-}" ]; then
 	tap_equal "a pipe with tracepoint formats" "1973 0 0" "$(<result)"
 	perf_record - --aux-sample=8192 -e '{intel_pt/psb_period=0/u,cpu-clock/period=200000/u}' \
 		-- "$fib" 22 >samples
+	tap_check "AUX samples in the pipe form have calls" grep '^[1-9]' <(calls fib -i samples)
 	tap_equal "AUX samples from a pipe" "$(calls fib -i samples)" "$(calls fib -i <(cat samples))"
 fi
 tap_done

@@ -14,13 +14,14 @@ guest() {
 }
 
 tap_check "a recording to play" selftests/vm/run --append vdso=0 -- selftests/bench/record "$work" tiny
-tap_nested host selftests/backlog/host.sh "$work/tiny.data"
 if [ -n "${RTIT_LONG:-}" ]; then
+	tap_nested host selftests/backlog/host.sh "$work/tiny.data"
 	tap_nested guest selftests/vm/run -- selftests/backlog/host.sh "$work/tiny.data" cgroup
 	guest 6.12 rtit
 	guest 6.1 rtit
 	guest 6.12 intel_pt
 else
-	guest 6.12 rtit stalled held exec attach
+	tap_nested host selftests/backlog/host.sh "$work/tiny.data" file record
+	guest 6.12 rtit held exec attach
 fi
 tap_done

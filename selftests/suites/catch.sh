@@ -35,13 +35,12 @@ rest=(
 )
 if [ -n "${RTIT_LONG:-}" ]; then
 	make -s build/workloads/grow
-	guest 6.1 rtit skylake "${must[@]}" probes calls go
+	guest 6.1 rtit skylake "${must[@]}" probes calls go rearm
 	guest 6.12 rtit skylake "${must[@]}" "${rest[@]}"
 	guest 6.12 intel_pt skylake slow smash probes limits
 	guest 6.1 rtit broadwell smash probes
 	guest 6.12 rtit broadwell probes_in_child
 else
-	guest 6.1 rtit skylake "${must[@]}"
-	guest 6.12 rtit skylake smash
+	guest 6.1 rtit skylake slow smash kill
 fi
 tap_done

@@ -13,11 +13,11 @@ guest() {
 tap_nested host selftests/daemon/host.sh
 if [ -n "${RTIT_LONG:-}" ]; then
 	guest 6.12 rtit
-	guest 6.12 rtit nginx_workers
+	guest 6.12 rtit nginx_workers soak
 	guest 6.1 rtit counting cpus_and_cgroups clients triggers flight_recorder killed access
+	guest 6.1 rtit descendants budget
 	guest 6.1 intel_pt whole_cpus descendants budget
 else
-	guest 6.12 rtit counting triggers soak
-	guest 6.1 rtit counting triggers descendants budget
+	guest 6.12 rtit counting triggers budget
 fi
 tap_done

@@ -5,6 +5,10 @@
 # shellcheck source=selftests/driver/suite.sh
 . selftests/driver/suite.sh
 
-boot 6.1 broadwell rtit 'all reload,5'
-as_intel_pt 6.1 skylake 'faults only,lossless,sideband_loses_nothing'
+if [ -n "${RTIT_LONG:-}" ]; then
+	boot 6.1 broadwell rtit 'all reload,5'
+	as_intel_pt 6.1 skylake 'faults only,lossless,sideband_loses_nothing'
+else
+	boot 6.1 broadwell rtit 'only,buffer,wraps,honest_when_unread only,lossless,held_task_carries_on reload,1'
+fi
 tap_done

@@ -5,7 +5,11 @@
 # shellcheck source=selftests/driver/suite.sh
 . selftests/driver/suite.sh
 
-boot 6.12 skylake rtit 'all faults names reload,5'
+if [ -n "${RTIT_LONG:-}" ]; then
+	boot 6.12 skylake rtit 'all faults names reload,5'
+	boot 6.12 nopt none nopt
+else
+	boot 6.12 skylake rtit 'all names'
+fi
 as_intel_pt 6.12 alderlake 'only,trace,ptwrite only,buffer,wraps,resumes_on_every_cpu'
-boot 6.12 nopt none nopt
 tap_done

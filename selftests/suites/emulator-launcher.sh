@@ -42,11 +42,13 @@ echo kept >truth
 tap_fails 'a kernel warning fails the run' 125 'WARNING: CPU.*reported an error' \
 	vm --truth truth -- sh -c 'echo "<4>WARNING: CPU: 0 PID: 1 at a test" >/dev/kmsg'
 expect 'a failed run leaves --truth alone' kept "$(<truth)"
-tap_fails 'a panic fails the run' 125 'Kernel panic' vm -- sh -c 'echo c >/proc/sysrq-trigger'
-tap_fails 'a guest that powers off fails the run' 125 'stopped before the command finished' \
-	vm -- sh -c 'echo b >/proc/sysrq-trigger'
-tap_fails 'a time-out fails the run' 125 'timed out after 2 s' vm --timeout 2 -- sleep 100
-expect 'nopt has no PT' '0 1' "$(cpu=nopt vm --smp 1 -- sh -c 'grep -c intel_pt /proc/cpuinfo; nproc' | xargs)"
+if [ -n "${RTIT_LONG:-}" ]; then
+	tap_fails 'a panic fails the run' 125 'Kernel panic' vm -- sh -c 'echo c >/proc/sysrq-trigger'
+	tap_fails 'a guest that powers off fails the run' 125 'stopped before the command finished' \
+		vm -- sh -c 'echo b >/proc/sysrq-trigger'
+	tap_fails 'a time-out fails the run' 125 'timed out after 2 s' vm --timeout 2 -- sleep 100
+	expect 'nopt has no PT' '0 1' "$(cpu=nopt vm --smp 1 -- sh -c 'grep -c intel_pt /proc/cpuinfo; nproc' | xargs)"
+fi
 
 tap_fails 'no command' 2 usage "$run" --smp 1
 tap_fails 'an unknown option' 2 'unrecognized option' "$run" --bogus -- true

@@ -6,11 +6,20 @@
 # shellcheck source=selftests/vm/tests/checks.sh
 . selftests/vm/tests/checks.sh
 
-for kernel in 6.1 6.12; do
-	check_fib
-	check_libipt
-	check_branches user i386
-done
+check_libipt
+check_branches user i386
+if [ -z "${RTIT_LONG:-}" ]; then
+	check_strictness
+	tap_done
+	exit
+fi
+
+check_fib
+kernel=6.1
+check_fib
+check_libipt
+check_branches user i386
+kernel=6.12
 check_time_and_filter
 check_power
 for cpu in broadwell goldmont alderlake; do

@@ -115,9 +115,10 @@ tap_equal "protoc decodes the timeline: a slice for each call" \
 	"$(query throws 'f("app::fib<int>").calls')" \
 	"$(awk '/ iid:/ { iid = $2 } /name: "app::fib<int>"/ { fib = iid }
 		/name_iid:/ { begun[$2]++ } END { print begun[fib] }' throws.txt)"
-tap_equal "each slice ends, and time never goes back" "0 0" \
+tap_equal "each slice ends, and time never goes back" "1 0 0" \
 	"$(awk '/timestamp:/ { back += $2 < time; time = $2 }
-		/SLICE_BEGIN/ { open++ } /SLICE_END/ { open-- } END { print open, back }' throws.txt)"
+		/SLICE_BEGIN/ { open++; some = 1 } /SLICE_END/ { open-- }
+		END { print some, open, back }' throws.txt)"
 tap_equal "a track for each thread" 4 \
 	"$(rtit timeline -i names.data | decode | grep ' tid:' | sort -u | wc -l)"
 tap_equal "--function keeps its calls, and those within" '["app::attempt",5,30,0]' \
@@ -134,7 +135,7 @@ durations='[foreach (.[] | select(.ph == "B" or .ph == "E")) as $e ({ open: [] }
 	if $e.ph == "B" then .open += [$e.ts] else .began = .open[-1] | .open |= .[:-1] end;
 	select($e.ph == "E") | ($e.ts - .began) * 1000 | round)]'
 tap_equal "--min-duration keeps exactly the calls that are as long" \
-	"$(timeline throws "$durations | map(select(. >= 200000))" --min-duration 0)" \
+	"$(timeline throws "$durations | map(select(. >= 200000)) | select(length > 0)" --min-duration 0)" \
 	"$(timeline throws "$durations" --min-duration '0.2 MS')"
 start=$(timeline throws 'map(select(.ph == "B"))[0].ts')
 since="map(select(.ph == \"B\" or .ph == \"E\").ts - $start | round) | [min, max]"
@@ -147,11 +148,12 @@ read -r left all limit < <(tr -d , <errors | sed -E 's/.* out (\w+) of (\w+) .*t
 kept=$(grep -c '"ph":"B"' busy.json)
 tap_equal "by default it stays small, and says what it left out" "1 $all 1" \
 	"$((kept <= 500000 && all > 1000000)) $((kept + left)) $(grep -c 'left out' busy.json)"
+tap_must test "$kept" -gt 0
 tap_check "what it keeps is what that --min-duration keeps" cmp <(grep '"ph":"B"' busy.json) \
 	<(rtit timeline --format json -i busy.data --min-duration "$limit" 2>/dev/null | grep '"ph":"B"')
 # peak NAME: the KiB that it takes to write all of that timeline.
 peak() {
-	"$top/build/bench/measure" /dev/null rtit timeline --min-duration 0 -i "$1.data" | cut -d' ' -f3
+	tap_must "$top/build/bench/measure" /dev/null rtit timeline --min-duration 0 -i "$1.data" | cut -d' ' -f3
 }
 tap_equal "a million slices take no more memory than a thousand, give or take 4 MiB" 1 \
 	"$(($(peak busy) < $(peak covered) + 4096))"
@@ -168,7 +170,7 @@ answers=('profile --format '{text,json,folded,svg,pprof,callgrind,lcov,bolt}
 # no times or threads is the same as for that stored trace.
 is_answer() {
 	case $* in
-	*lcov | *bolt) rtit "${@:3}" -i "$2" | cmp - "$1" ;;
+	*lcov | *bolt) [ -s "$1" ] && rtit "${@:3}" -i "$2" | cmp - "$1" ;;
 	*) zgrep -qa collatz "$1" ;;
 	esac
 }
@@ -201,7 +203,7 @@ for format in text json folded svg pprof callgrind lcov bolt; do
 	tap_check "$format tells of an overflow on standard error" grep 'dropped packets' errors
 	[ $format = bolt ] || tap_check "$format has it inside" zgrep -qa 'dropped packets' gaps.$format
 done
-tap_equal "the timeline marks each" "$(query gaps .overflows)" \
+tap_equal "the timeline marks each" "$(query gaps '.overflows | select(. > 0)')" \
 	"$(rtit timeline -i gaps.data 2>/dev/null | decode | grep -c 'name: "gap: overflow"')"
 tap_equal "folded stacks stay well-formed, and add up" "$(query gaps .instructions)" \
 	"$(awk '$NF !~ /^[0-9]+$/ { bad++ } { sum += $NF } END { print bad sum }' gaps.folded)"

@@ -7,7 +7,7 @@
 set -u
 . selftests/lib/tap.sh
 
-seconds=4
+seconds=2
 [ -z "${RTIT_LONG:-}" ] || seconds=${RTIT_FUZZ:-600}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

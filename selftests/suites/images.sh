@@ -4,6 +4,10 @@
 # Code and names in the guest: libraries, JITs, containers, changed files and the kernel.
 . selftests/lib/tap.sh
 
-tap_nested 6.12 selftests/vm/run --kernel 6.12 -- selftests/images/guest.sh
-[ -z "${RTIT_LONG:-}" ] || tap_nested 6.1 selftests/vm/run --kernel 6.1 -- selftests/images/guest.sh
+if [ -n "${RTIT_LONG:-}" ]; then
+	tap_nested 6.12 selftests/vm/run --kernel 6.12 -- selftests/images/guest.sh
+	tap_nested 6.1 selftests/vm/run --kernel 6.1 -- selftests/images/guest.sh
+else
+	tap_nested 6.12 selftests/vm/run --kernel 6.12 -- selftests/images/guest.sh libraries jit container files
+fi
 tap_done

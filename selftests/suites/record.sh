@@ -16,18 +16,18 @@ capture() {
 files() {
 	tap_nested "$1 record" selftests/vm/run --kernel "$1" -- selftests/record/files.sh "$work"
 	tap_equal "$1 record: it decodes outside the guest, vDSO and all" "0 true" \
-		"$(build/rtit profile --format json -i "$work/threads.data" |
+		"$(tap_must build/rtit profile --format json -i "$work/threads.data" |
 			jq -r '"\(.errors) \(any(.functions[]; .object == "[vdso]"))"')"
 }
 
-capture 6.12 rtit
 files 6.12
 if [ -n "${RTIT_LONG:-}" ]; then
+	capture 6.12 rtit
 	capture 6.12 intel_pt
 	capture 6.1 rtit
 	capture 6.1 intel_pt
 	files 6.1
 else
-	capture 6.12 intel_pt gaps
+	capture 6.12 rtit targets options gaps
 fi
 tap_done

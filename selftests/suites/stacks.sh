@@ -65,8 +65,8 @@ tap_equal "a system call's frames stand on its caller" 1 \
 
 # The cold part of a function is a frame of its own.
 stacks=$(probes throws | sed -E 's/app:://g; s/;[a-z]+\.cold//g')
-tap_equal "exceptions and their tail calls lose no caller" 0 \
-	"$(folded throws | grep ';app::' | grep -cv '^throws;\([^;]*;\)\{2,4\}main;')"
+tap_equal "exceptions and their tail calls lose no caller" main \
+	"$(folded throws | grep ';app::' | sed -E 's/^throws;([^;]*;){2,4}main;.*/main/' | sort -u)"
 expect "an exception cleans up in the right frame of a recursion" cleanup \
 	"throws;main;attempt;descend;descend;descend;descend;at_cleanup 5"
 expect "it is caught in the right one" caught "throws;main;attempt;descend;descend;at_caught 5"
@@ -89,8 +89,8 @@ tap_equal "threads that have died keep their counts" "[301,300,true]" \
 		([.threads[].instructions] | add) == .instructions]' crowd.json)"
 
 tap_equal "the trace has gaps" true "$(query gaps '.overflows > 10')"
-tap_equal "across gaps, a stack is right as far as it goes" 0 \
-	"$(probes gaps | grep -cvE '^scenes;((((main;)?busy;)?upper;)?lower;)?at_leaf ')"
+tap_equal "across gaps, a stack is right as far as it goes" right \
+	"$(probes gaps | sed -E 's/^scenes;((((main;)?busy;)?upper;)?lower;)?at_leaf .*/right/' | sort -u)"
 tap_equal "a call that a gap cuts has no duration" true \
 	"$(query gaps 'f("upper") | .durations.count < .calls' --durations)"
 

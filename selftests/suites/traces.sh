@@ -36,10 +36,10 @@ counts() {
 	for command in 'stat --json' 'profile --format json'; do
 		# shellcheck disable=SC2086 # $command is two words or three
 		tap_equal "$1: $command" "$2 0" "$(cd "$traces/$1" &&
-			"$rtit" $command --pt trace "${code[@]}" | jq -r '"\(.instructions) \(.errors)"')"
+			tap_must "$rtit" $command --pt trace "${code[@]}" | jq -r '"\(.instructions) \(.errors)"')"
 	done
 	tap_equal "$1: script" "$2" "$(cd "$traces/$1" &&
-		"$rtit" script --itrace=i1i -F ip --pt trace "${code[@]}" 2>/dev/null | wc -l)"
+		tap_must "$rtit" script --itrace=i1i -F ip --pt trace "${code[@]}" 2>/dev/null | wc -l)"
 }
 
 counts mruby 6334131
@@ -56,34 +56,34 @@ interrupt() {
 	for _ in {1..300}; do copies+=(trace); done
 	cd "$traces/mruby" && cat "${copies[@]}" >"$work/long" && : >"$work/screen" || return
 	{
-		timeout 60 sh -c "until grep -aq decoded $work/screen; do sleep 0.1; done"
-		printf '\003'
-		timeout 60 sh -c "until [ -s $work/result ]; do sleep 0.1; done"
+		wait_for grep -aq decoded "$work/screen" && printf '\003' && wait_for test -s "$work/result"
 	} | script -qfec "exec $rtit profile -s line --children --format json -o $work/result \
 		--pt $work/long $(<args)" "$work/screen" >/dev/null
 }
 
 (interrupt)
+status=$?
 tap_check "a long decode shows its progress" grep -aq '[0-9] MB decoded of 214; Ctrl-C' "$work/screen"
-tap_equal "Ctrl-C gives the result so far, marked as partial" "true true" \
-	"$(jq -r '"\(.partial) \(.instructions > 0 and .instructions < 300 * 6334131)"' "$work/result")"
+tap_equal "Ctrl-C gives the result so far, marked as partial" "1 true true" \
+	"$status $(jq -r '"\(.partial) \(.instructions > 0 and .instructions < 300 * 6334131)"' "$work/result")"
 
 old=$traces/perf-4.14/perf.data
 tap_equal "perf-4.14: packets" \
 	"CBR 24 FUP 149 MODE.Exec 18 MODE.TSX 16 MTC 2802 PIP 441 PSB 10 PSBEND 10 TIP 12039 TIP.PGD 10 TIP.PGE 10 TMA 24 TNT 69516 TSC 24" \
-	"$("$rtit" dump -i "$old" | grep '^\.' | cut -c 63- | grep -v PAD | cut -d ' ' -f 1 |
+	"$(tap_must "$rtit" dump -i "$old" | grep '^\.' | cut -c 63- | grep -v PAD | cut -d ' ' -f 1 |
 		LC_ALL=C sort | uniq -c | awk '{ print $2, $1 }' | xargs)"
 
 ours() {
-	"$rtit" script -i "$old" "$@" 2>/dev/null
+	tap_must "$rtit" script -i "$old" "$@" 2>/dev/null
 }
 
 tap_equal "perf-4.14: q" 12198 "$(ours --itrace=qi | grep -c instructions:)"
 tap_equal "perf-4.14: qq" 10 "$(ours --itrace=qqi | grep -c instructions:)"
 
 as_perf() {
-	tap_check "perf-4.14: as perf has $*" diff <(ours "$@") \
-		<(perf script -f -i "$old" "$@" 2>/dev/null || echo "perf failed")
+	tap_must perf script -f -i "$old" "$@" >"$work/perf" 2>/dev/null
+	tap_must test -s "$work/perf"
+	tap_check "perf-4.14: as perf has $*" diff <(ours "$@") "$work/perf"
 }
 
 as_perf --itrace=qi --ns -F tid,time,event,ip
@@ -93,8 +93,8 @@ as_perf --itrace=qi --ns -F tid,time,event,ip --time 641.2569,641.257
 tap_equal "fields in any case and spacing" "$(ours --itrace=qqi -F tid,ip)" \
 	"$(ours '--itrace=q q, i' -F ' TID, Ip')"
 tap_equal "--cpu keeps one CPU" "[003]" "$(ours --itrace=qqi -F cpu --cpu 3 | sort -u | xargs)"
-tap_equal "--pid and --tid keep a thread" "$(ours --itrace=qqi -F tid | grep -c 3174)" \
-	"$(ours --itrace=qqi -F tid --pid 3174 --tid 3170-3179 | wc -l)"
+tap_equal "--pid and --tid keep a thread" "$(ours --itrace=qqi -F tid | grep 3174)" \
+	"$(ours --itrace=qqi -F tid --pid 3174 --tid 3170-3179)"
 tap_equal "and leave out the rest" 0 "$(ours --itrace=qqi --tid 1 | wc -l)"
 tap_fails "missing code is reported without being asked for" 0 'warning: .*kernel' \
 	"$rtit" script -i "$old" --itrace=b

@@ -27,7 +27,7 @@ tap_equal "pprof: time" \
 	"$(query throws 'f("main") | "\(.self_time_ns) \(.total_time_ns)"' --children)" \
 	"$(top main -sample_index=time -unit=ns throws.pb.gz)"
 tap_equal "pprof: calls" "21891 21891" "$(top 'app::fib<int>' -sample_index=calls throws.pb.gz)"
-tap_equal "pprof: no run-time address" 0 "$(pprof -raw throws.pb.gz | grep -c '0x[1-9a-f]')"
+tap_equal "pprof: no run-time address" 0 "$(tap_must pprof -raw throws.pb.gz | grep -c '0x[1-9a-f]')"
 odd="</text><b>&amp;'x';,\"y\""
 rtit profile --format pprof --sort thread -i names.data -o names.pb.gz
 tap_equal "pprof: names stay text" "$odd "'\x1b[31m<i>\x0a\xff"' \
