@@ -247,7 +247,7 @@ tap_fails "coverage without DWARF" 1 "no source lines.*-g" \
 	rtit profile --format lcov --object "$(query throws 'f("__cxa_throw").object')" -i throws.data
 tap_fails "a function that never ran" 0 "no function of that name" \
 	rtit timeline --function nothing -i covered.data
-tap_equal "binary formats keep off a terminal" 2 \
-	"$(script -qc 'rtit timeline -i busy.data; rtit profile --format pprof -i busy.data' /dev/null \
-		</dev/null | grep -c 'name a file with -o')"
+tap_equal "binary formats keep off a terminal" "with -o 1 with -o 1" \
+	"$(script -qc 'rtit timeline -i busy.data; echo $?; rtit profile --format pprof -i busy.data; echo $?' \
+		/dev/null </dev/null | tr -d '\r' | sed 's/.*name a file //' | xargs)"
 tap_done
