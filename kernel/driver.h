@@ -227,7 +227,7 @@ void rtit_tracer_stop(struct perf_event *event, int flags);
 void rtit_tracer_read(struct perf_event *event);
 void rtit_tracer_mapped(struct perf_event *event, struct mm_struct *mm);
 void rtit_tracer_retry(void);
-void rtit_tracer_mark_wait(bool begins);
+bool rtit_tracer_mark_wait(bool begins);
 void rtit_tracer_interrupt(void);
 void rtit_tracer_veto(enum rtit_veto reason, bool veto);
 bool rtit_tracer_foreign(void);

@@ -125,11 +125,14 @@ unsigned long rtit_lossless_stride(struct rtit_ring *ring, unsigned long head)
 	return stride->bytes;
 }
 
-static void mark_wait(bool begins)
+static bool mark_wait(bool begins)
 {
+	bool marked;
+
 	local_irq_disable();
-	rtit_tracer_mark_wait(begins);
+	marked = rtit_tracer_mark_wait(begins);
 	local_irq_enable();
+	return marked;
 }
 
 static void restart_deadline(struct rtit_hold *hold, u64 progress)
@@ -179,13 +182,16 @@ static void wait_for_reader(struct callback_head *work)
 	struct rtit_ring *ring = hold->ring;
 
 	if (current_can_wait(hold) && rtit_lossless_behind(ring)) {
-		mark_wait(true);
+		bool marked = mark_wait(true);
+
 		restart_deadline(hold, reader_progress(ring));
 		reinit_completion(&hold->released);
 		mod_timer(&hold->timer, jiffies + 1);
 		wait_for_completion_state(&hold->released, TASK_KILLABLE | TASK_FREEZABLE);
 		timer_delete_sync(&hold->timer);
-		mark_wait(false);
+		/* A RELEASE on its own could be paired with the HOLD of an earlier wait. */
+		if (marked)
+			mark_wait(false);
 	}
 
 	/* Tracing was left off because this work was pending. Restart it, or requeue the work. */

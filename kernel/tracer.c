@@ -47,6 +47,7 @@ enum request {
  * @want_psb: the next trace is not a continuation, so it must start with a PSB
  * @trace_stopped: a TraceStop range was hit, which holds until the event is next started
  * @must_hold: an NMI found that the reader is behind, so the task must wait
+ * @marked: the last HOLD or RELEASE record that was requested has been written
  * @failed: there has been an operational error, which is still to be logged
  * @poll_in: when the next update is wanted, in jiffies, or 0
  * @kick: defers work from NMI and scheduler context, where timers, task work and printk are unsafe
@@ -64,6 +65,7 @@ struct tracer {
 	bool want_psb;
 	bool trace_stopped;
 	bool must_hold;
+	bool marked;
 	bool failed;
 	unsigned long poll_in;
 	struct irq_work kick;
@@ -296,6 +298,7 @@ static void write_mark(struct tracer *t, struct perf_event *event, u64 flag)
 		return;
 	if (rtit_lossless_may_mark(ring) && !ring->in_gap)
 		bytes = rtit_ring_pad(ring, &t->handle);
+	t->marked = bytes;
 	if (bytes)
 		perf_aux_output_flag(&t->handle, flag);
 	/* As in publish(). */
@@ -462,10 +465,17 @@ void rtit_tracer_retry(void)
 	update(this_cpu_ptr(&tracers), REQUEST_CHECK);
 }
 
-/* Tell the reader that the current task starts waiting, or has finished waiting. */
-void rtit_tracer_mark_wait(bool begins)
+/*
+ * Tell the reader that the current task starts waiting, or has finished waiting. Returns whether
+ * the record was written.
+ */
+bool rtit_tracer_mark_wait(bool begins)
 {
-	update(this_cpu_ptr(&tracers), begins ? REQUEST_MARK_HOLD : REQUEST_MARK_RELEASE);
+	struct tracer *t = this_cpu_ptr(&tracers);
+
+	t->marked = false;
+	update(t, begins ? REQUEST_MARK_HOLD : REQUEST_MARK_RELEASE);
+	return t->marked;
 }
 
 /*

@@ -58,7 +58,7 @@ requests() {
 	bad_order '{}' 'name one target'
 	bad_order '{"pid":1,"cpus":"0"}' 'name one target'
 	bad_order '{"pid":"1"}' 'whole number'
-	bad_order '{"pid":4294967297}' 'from 1 to'
+	bad_order '{"pid":4294967297}' 'from 1'
 	bad_order '{"pid":2147483647}' 'no process'
 	bad_order '{"pid":1,"pid":2}' duplicate
 	bad_order '{"pid":1,"colour":1}' 'no setting "colour"'
@@ -66,7 +66,7 @@ requests() {
 	bad_order '{"cgroup":"/x"}' 'only in .* configuration file'
 	bad_order '{"cpus":"0","export":true}' 'only in .* configuration file'
 	bad_order '{"cpus":"zero"}' 'list of CPUs'
-	bad_order '{"cpus":"0","lossless":true}' 'need a process'
+	bad_order '{"cpus":"0","lossless":true}' 'needs a process'
 	bad_order '{"pid":1,"slower_than":["f"]}' slower-than
 	bad_order '{"pid":1,"totals":false}' 'would do nothing'
 	refused 'a process ID that has passed on' 400 'another now has its ID' /v1/captures \
@@ -117,7 +117,7 @@ configuration() {
 	bad_file "2: .*no setting 'pid'; name a pidfile" '[capture a]' 'pid = 7'
 	bad_file '3: cpus is given twice' '[capture a]' 'cpus = 0' 'cpus = 1'
 	bad_file '3: there is already' '[capture a]' 'cpus = 0' '[capture a]'
-	bad_file '2: .*with a unit' '[capture a]' 'min-interval = 5'
+	bad_file '2: .*its unit' '[capture a]' 'min-interval = 5'
 	bad_file '2: .*512K or 4M' '[daemon]' 'snapshot-quota = 1,5G'
 	bad_file '2: .*a port or an address' '[daemon]' 'listen = example:80'
 	bad_file '2: .*starts with /' '[daemon]' 'snapshot-dir = ~/x'

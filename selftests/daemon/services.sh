@@ -118,7 +118,7 @@ budget() {
 		awk '{ for (i = 1; i <= 3; i++) close_ += ($i - $(i + 3)) ^ 2 < 9; print close_ }')"
 	tap_check 'the metrics have the time that was left out' grep -Eq \
 		'^rtit_paused_seconds_total.* [1-9]' <(curl -sS --noproxy '*' http://localhost:9464/metrics)
-	tap_fails 'a budget is not lossless' 1 'does not go with lossless' \
+	tap_fails 'a budget is not lossless' 2 'does not go with --lossless' \
 		client start --cpu-budget 5% --lossless -p $$
 	kill "$blend"
 	wait_for has_logged 'capture blend has finished'

@@ -10,6 +10,8 @@ tap_nested install selftests/install/layout.sh
 if [ -n "${RTIT_LONG:-}" ]; then
 	tap_fails 'a guest without PT' 1 'a hypervisor that hides Intel PT' \
 		selftests/vm/run --cpu nopt -- rtit doctor
+	tap_fails 'tracing without PT' 125 'no Intel PT.*make demo' \
+		selftests/vm/run --cpu nopt --driver none -- rtit stat -- true
 	tap_check 'firmware that traces' grep -q 'debugger or firmware' \
 		<(selftests/vm/run --fault firmware=1 -- rtit doctor 2>&1)
 fi

@@ -63,6 +63,10 @@ static error_t parse(int key, char *arg __maybe_unused, struct argp_state *state
 				 "-i shows a snapshot again; triggers need a running target");
 	if (cli->capture_id && triggers)
 		cli__usage_error(state, "a capture gets its triggers from 'rtit start'");
+	if (!cli->input && !cli->capture_id && json_object_get(cli->settings, "lossless"))
+		cli__usage_error(state, "a snapshot overwrites old trace, so it cannot be --lossless");
+	if (!cli->input && !cli->capture_id && json_object_get(cli->settings, "backlog"))
+		cli__usage_error(state, "a snapshot overwrites old trace, so it has no --backlog");
 	if (cli->jobs > 1)
 		cli__warn("-j has no effect: a snapshot is decoded in order, on one thread");
 	if (!cli->input && !cli->capture_id)

@@ -37,13 +37,18 @@ static const char *format_name(size_t index)
 static void parse_time(const struct argp_state *state, const char *text)
 {
 	static struct time_ranges ranges;
+	const struct time_range *last;
 	struct rtit_error error;
 
 	if (time_option__parse(&ranges, text, &error))
 		cli__usage_error(state, "--time: %s", error.message);
 	if (ranges.len > 1)
-		cli__warn("a timeline shows one range of --time, so only the last is used");
-	asked.time = ranges.items[ranges.len - 1];
+		cli__warn("a timeline shows one range of --time, so the last FROM and TO are used");
+	last = &ranges.items[ranges.len - 1];
+	if (last->from.ns || last->from.relative)
+		asked.time.from = last->from;
+	if (last->to.ns != TIME_NEVER)
+		asked.time.to = last->to;
 }
 
 static error_t parse(int key, char *arg, struct argp_state *state)

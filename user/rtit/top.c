@@ -19,7 +19,7 @@ struct top {
 	struct cli *cli;
 	s64 updated_ms; /* 0 before the first update */
 	struct top_view view;
-	bool more; /* the source has not ended */
+	int more; /* positive until the source ends */
 };
 
 static const struct argp_option options[] = {
@@ -78,10 +78,8 @@ static int start_session(struct cli *cli)
 
 static int advance(struct top *top, int timeout_ms)
 {
-	int more = session__step(&top->cli->session, timeout_ms, &top->cli->error);
-
-	top->more = more > 0;
-	return MIN(more, 0);
+	top->more = session__step(&top->cli->session, timeout_ms, &top->cli->error);
+	return MIN(top->more, 0);
 }
 
 static bool is_stored(const struct cli *cli)
@@ -98,7 +96,7 @@ static int read_profile(struct top *top, struct profile *profile)
 				  &cli->error);
 	int err = MIN(more, 0) ?: session__profile(&cli->session, profile, &cli->error);
 
-	top->more = more > 0;
+	top->more = more;
 	cli->exact = drained && profile__is_exact(profile);
 	return err;
 }
@@ -177,7 +175,7 @@ static int run(struct cli *cli)
 	struct top top = {
 		.cli = cli,
 		.view = { .order = TOP_INSTRUCTIONS },
-		.more = true,
+		.more = 1,
 	};
 	int err = top_screen__open(&cli->error);
 

@@ -217,7 +217,7 @@ static void *run(void *context)
 	return NULL;
 }
 
-/* Once the thread has ended, the caller runs the errand itself. */
+/* Once the thread has ended, the caller runs the request itself. */
 static int send_request(struct job *job, struct job_request *request)
 {
 	pthread_mutex_lock(&job->lock);

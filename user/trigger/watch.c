@@ -10,6 +10,8 @@
 #include "trigger/snapshot.h"
 
 #define EVENTS_AT_ONCE 64
+/* A thread that reached a probe while tracing was off has no trace, so give it time to pass. */
+#define REARM_DELAY_US 5000
 
 struct watch {
 	struct capture own;
@@ -369,8 +371,10 @@ int watch__resume(struct watch *watch, struct rtit_error *error)
 	capture__unlock(watch->capture);
 	if (watch__is_exhausted(watch))
 		detach(watch);
-	if (watch->probes)
+	if (watch->probes) {
+		usleep(REARM_DELAY_US);
 		probes__arm(watch->probes, watch->not_before);
+	}
 	/* Wake the caller, in case a snapshot was requested or the target ended in the meantime. */
 	eventfd_write(watch->wake_fd, 1);
 	return err ? error__set(error, -err, "cannot resume the trace: %s", strerror(-err)) : 0;

@@ -10,6 +10,7 @@ struct json_reader {
 	struct profile *profile;
 	struct map by_name; /* the first function of each name and object */
 	const char *bad_member; /* the first that was wrong */
+	bool by_name_only; /* version 0.1.0 wrote nothing else to tell functions apart */
 	bool out_of_memory;
 };
 
@@ -100,13 +101,22 @@ static void read_function(struct json_reader *reader, const json_t *item)
 			       id_in(durations, "slowest_tid") },
 	};
 	u64 key = mix_string(mix_string(0, function.name), function.object);
+	uintptr_t namesake = (uintptr_t)map__get(&reader->by_name, key);
 
 	/* Version 0.1.0 wrote no addresses. */
 	if (address || (function.object && !function.inlined && strcmp(function.name, "[unknown]")))
 		function.symbol = text_in(item, "symbol") ?: function.name;
 	read_costs(reader, item, &function.calls, &function.self, &function.total);
+	if (namesake && reader->by_name_only) {
+		struct function *first = &reader->profile->functions.items[namesake - 1];
+
+		first->calls += function.calls;
+		cost__add(&first->self, function.self);
+		cost__add(&first->total, function.total);
+		return;
+	}
 	reader->out_of_memory |= !!profile__add_function(reader->profile, &function);
-	if (!map__get(&reader->by_name, key))
+	if (!namesake)
 		reader->out_of_memory |= !!map__put(&reader->by_name, key,
 						    (void *)reader->profile->functions.len);
 }
@@ -244,7 +254,7 @@ static void read_head(struct json_reader *reader, const json_t *json)
 
 int profile__read_json(struct profile *profile, const json_t *json, struct rtit_error *error)
 {
-	struct json_reader reader = { .profile = profile };
+	struct json_reader reader = { .profile = profile, .by_name_only = !json_object_get(json, "contents") };
 
 	read_head(&reader, json);
 	read_list(&reader, json, "problems", read_problem);
