@@ -64,7 +64,8 @@ static error_t parse(int key, char *arg __maybe_unused, struct argp_state *state
 	if (cli->capture_id && triggers)
 		cli__usage_error(state, "a capture gets its triggers from 'rtit start'");
 	if (!cli->input && !cli->capture_id && json_object_get(cli->settings, "lossless"))
-		cli__usage_error(state, "a snapshot overwrites old trace, so it cannot be --lossless");
+		cli__usage_error(state,
+				 "a snapshot overwrites old trace, so it cannot be --lossless");
 	if (!cli->input && !cli->capture_id && json_object_get(cli->settings, "backlog"))
 		cli__usage_error(state, "a snapshot overwrites old trace, so it has no --backlog");
 	if (cli->jobs > 1)

@@ -254,7 +254,8 @@ static void read_head(struct json_reader *reader, const json_t *json)
 
 int profile__read_json(struct profile *profile, const json_t *json, struct rtit_error *error)
 {
-	struct json_reader reader = { .profile = profile, .by_name_only = !json_object_get(json, "contents") };
+	struct json_reader reader = { .profile = profile,
+				      .by_name_only = !json_object_get(json, "contents") };
 
 	read_head(&reader, json);
 	read_list(&reader, json, "problems", read_problem);
