@@ -54,6 +54,7 @@ $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(INTERNAL)
 -include $(UNIT_OBJS:.o=.d)
 
 include selftests/answers/build.mk
+include selftests/cases/build.mk
 include selftests/fuzz/build.mk
 include selftests/lint.mk
 

@@ -98,7 +98,7 @@ static const char *filter(const char *spec)
 	static char text[PATH_MAX];
 	size_t length = strlen(scene__path(""));
 	struct filters filters;
-	int err = filters__parse(&filters, spec, &error);
+	int err = filters__parse(&filters, spec, 0, &error);
 
 	snprintf(text, sizeof(text), "%s", err ? error.message : filters.text);
 	free(filters.text);

@@ -180,8 +180,10 @@ void script__print_error(struct text_buffer *buffer, const struct itrace_sample 
 		int code;
 		const char *text;
 	} errors[NR_FLOW_ERRORS] = {
+		[FLOW_BAD_TIME] = { 9, "Timestamp out of order" },
 		[FLOW_BAD_PACKET] = { 3, "Bad packet" },
 		[FLOW_NO_CODE] = { 5, "Failed to get instruction" },
+		[FLOW_UNKNOWN_INSN] = { 5, "Unknown instruction" },
 		[FLOW_MISMATCH] = { 6, "Trace doesn't match instruction" },
 		[FLOW_MISPLACED_PACKET] = { 6, "Misplaced packet" },
 		[FLOW_OVERFLOW] = { 7, "Overflow packet" },
@@ -190,6 +192,8 @@ void script__print_error(struct text_buffer *buffer, const struct itrace_sample 
 		[FLOW_ENDLESS_LOOP] = { 10, "Never-ending loop" },
 	};
 	const struct flow_context *context = sample->context;
+	const struct flow_event *event = sample->event;
+	char bytes[INSN_BYTES_TEXT];
 
 	text_buffer__puts(buffer, " instruction trace error type 1 time ");
 	if (sample->time)
@@ -197,7 +201,12 @@ void script__print_error(struct text_buffer *buffer, const struct itrace_sample 
 				    sample->time % NS_PER_S);
 	else
 		text_buffer__puts(buffer, "0");
-	text_buffer__printf(buffer, " cpu %d pid %d tid %d ip %#" PRIx64 " code %d: %s\n",
+	text_buffer__printf(buffer, " cpu %d pid %d tid %d ip %#" PRIx64 " code %d: %s",
 			    context->cpu, context->task.pid, context->task.tid, sample->ip,
-			    errors[sample->event->detail].code, errors[sample->event->detail].text);
+			    errors[event->detail].code,
+			    event->repeated ? "Lost after an earlier error" :
+					      errors[event->detail].text);
+	if (event->detail == FLOW_UNKNOWN_INSN && !event->repeated)
+		text_buffer__printf(buffer, ": %s", flow_error__bytes(event->payload, bytes));
+	text_buffer__puts(buffer, "\n");
 }

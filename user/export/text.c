@@ -74,7 +74,7 @@ void text__free_labels(char **labels)
 	free(labels);
 }
 
-static void print_flow_error(FILE *out, const char *prefix, const struct problem *problem)
+static void print_recurring(FILE *out, const char *prefix, const struct problem *problem)
 {
 	fprintf(out, "%s%s %s", prefix, text__number(problem->count).text,
 		problem->count == 1 ? "time" : "times");
@@ -91,16 +91,20 @@ static void print_flow_error(FILE *out, const char *prefix, const struct problem
 void text__problems(FILE *out, const char *prefix, const struct totals *totals)
 {
 	vec_for_each(problem, &totals->problems)
-		if (problem__is_flow_error(problem))
-			print_flow_error(out, prefix, problem);
+		if (problem__recurs(problem))
+			print_recurring(out, prefix, problem);
 	if (totals->skipped_bytes)
 		fprintf(out, "%s%s of %s bytes of trace were skipped, where the flow was unknown\n",
 			prefix, text__number(totals->skipped_bytes).text,
 			text__number(totals->trace_bytes).text);
 	vec_for_each(problem, &totals->problems) {
-		if (strcmp(problem->kind, PROBLEM_UNTRACED_PROCESS) != 0)
+		if (problem__recurs(problem) || !strcmp(problem->kind, PROBLEM_CAPTURE))
 			continue;
 		fputs(prefix, out);
+		if (problem->object) {
+			escape__print(out, problem->object, 0);
+			fputs(": ", out);
+		}
 		escape__print(out, problem->message, 0);
 		fputc('\n', out);
 	}

@@ -101,10 +101,15 @@ static int answer(struct cli *cli, const char *path, FILE *out)
 
 static void on_stop(void *context __maybe_unused)
 {
+	/* The signal may come again, and so may SIGCHLD if it has ended the CMD too. */
+	static bool fired;
+
 	if (!the_watch)
 		return;
-	if (cli__interrupted())
+	if (cli__interrupted() && !fired) {
+		fired = true;
 		watch__fire(the_watch);
+	}
 	watch__stop(the_watch);
 }
 
@@ -181,6 +186,11 @@ static void wait_for_cmd(const struct cli *cli)
 		usleep(CMD_POLL_MS * 1000);
 }
 
+static void show_warning(const char *text)
+{
+	cli__warn("%s", text);
+}
+
 static int open_watch(struct cli *cli, struct watch **watch)
 {
 	char path[PATH_MAX];
@@ -189,6 +199,7 @@ static int open_watch(struct cli *cli, struct watch **watch)
 	int err;
 
 	options.count = snapshot_count(cli);
+	options.warn = show_warning;
 	if (cli->capture.on_exec) {
 		options.program = workload__find_program(cli->cmd[0], path);
 		/* Nothing will be traced: let exec say why. */

@@ -11,6 +11,7 @@
 #include "rtit/cli.h"
 #include "source/live.h"
 #include "source/open.h"
+#include "util/monotonic.h"
 
 /* As env(1) and timeout(1) have them. */
 #define STATUS_FAILED_WITH_CMD 125
@@ -19,6 +20,9 @@
 
 #define STATUS_NOT_EXACT 3
 
+/* timeout(1) signals its command, and at once its whole process group. */
+#define REPEAT_MS 200
+
 /* All that the signal handlers touch. */
 static struct {
 	struct cli *cli;
@@ -26,6 +30,8 @@ static struct {
 	void *context;
 	bool interrupted;
 	bool abandoned;
+	pid_t sender; /* of the last signal, or 0 for the terminal */
+	s64 signalled_ms;
 } volatile handlers;
 
 void cli__warn(const char *format, ...)
@@ -42,16 +48,31 @@ void cli__warn(const char *format, ...)
 	free(safe);
 }
 
+static bool is_repeat(const siginfo_t *info)
+{
+	pid_t sender = info->si_code == SI_USER ? info->si_pid : 0;
+	bool repeat = sender && sender == handlers.sender &&
+		      monotonic_ms() - handlers.signalled_ms < REPEAT_MS;
+
+	if (!repeat) {
+		handlers.sender = sender;
+		handlers.signalled_ms = monotonic_ms();
+	}
+	return repeat;
+}
+
 /*
  * The first signal ends the trace. Ctrl-C after that, or after the trace has ended by itself, gives
  * up the backlog and keeps the result so far. One more gives that up too.
  */
-static void on_interrupt(int signo)
+static void on_interrupt(int signo, siginfo_t *info, void *context __maybe_unused)
 {
 	const struct cli_stopper *stopper = handlers.stopper;
 	bool again = signo == SIGINT && handlers.interrupted;
 	int saved = errno;
 
+	if (is_repeat(info))
+		return;
 	if (stopper && stopper->abandon && !handlers.abandoned && signo == SIGINT &&
 	    (again || stopper->has_long_ended(handlers.context))) {
 		handlers.interrupted = true;
@@ -96,17 +117,26 @@ static void handle(int signo, void (*handler)(int signo))
 	sigaction(signo, &action, NULL);
 }
 
+static void handle_interrupt(int signo)
+{
+	struct sigaction action = { .sa_sigaction = on_interrupt,
+				    .sa_flags = SA_RESTART | SA_SIGINFO };
+
+	sigfillset(&action.sa_mask);
+	sigaction(signo, &action, NULL);
+}
+
 static void handle_signals(struct cli *cli)
 {
 	struct sigaction hangup;
 
 	handlers.cli = cli;
-	handle(SIGINT, on_interrupt);
-	handle(SIGTERM, on_interrupt);
+	handle_interrupt(SIGINT);
+	handle_interrupt(SIGTERM);
 	handle(SIGXFSZ, on_file_too_big);
 	/* Leave what nohup(1) has done. */
 	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
-		handle(SIGHUP, on_interrupt);
+		handle_interrupt(SIGHUP);
 }
 
 void cli__on_stop(struct cli *cli, const struct cli_stopper *stopper, void *context)

@@ -16,6 +16,11 @@ struct trigger_monitor {
 	struct rtit_error why_not_resumed;
 };
 
+static void log_warning(const char *text)
+{
+	log__line(LOG_WARNING, "%s", text);
+}
+
 int trigger_monitor__open(struct trigger_monitor **opened, const struct capture_config *config,
 			  struct live_source *live, const char *label,
 			  struct trigger_counts *counts, struct rtit_error *error)
@@ -24,6 +29,7 @@ int trigger_monitor__open(struct trigger_monitor **opened, const struct capture_
 	struct watch_options options = config->watch;
 	int err;
 
+	options.warn = log_warning;
 	if (!monitor)
 		return error__no_memory(error);
 	monitor->label = label;

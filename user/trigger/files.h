@@ -17,8 +17,11 @@ struct code_files {
 	size_t cap;
 };
 
-/* At least one, in the order in which to try them. @pid is 0 unless the target is a process. */
-int code_files__find(struct code_files *files, const struct trigger *trigger, s32 pid,
+/*
+ * At least one, in the order in which to try them. @pid is 0 unless the target is a process. A path
+ * is looked up in the root of @root_pid first, unless that is 0.
+ */
+int code_files__find(struct code_files *files, const struct trigger *trigger, s32 pid, s32 root_pid,
 		     const struct watch_options *options, struct rtit_error *error);
 void code_files__free(struct code_files *files);
 

@@ -8,6 +8,7 @@
 #include "trigger/files.h"
 #include "trigger/probes.h"
 #include "trigger/sites.h"
+#include "util/file.h"
 #include <trigger.skel.h>
 
 #define MAX_OPEN_CALLS 65536
@@ -21,6 +22,8 @@ struct probes {
 	struct ring_buffer *hits;
 	VEC(struct bpf_link *) links;
 	VEC(struct stat) programs; /* that have the probes of the trigger being attached */
+	s32 cgroup_member; /* a process of the target, if that is a cgroup; or 0 */
+	void (*warn)(const char *text);
 	struct hit hit;
 	bool has_hit;
 };
@@ -91,13 +94,16 @@ static int name_processes(struct trigger_bpf *bpf, const struct pids *pids,
 	return err;
 }
 
-static int name_cgroup(struct trigger_bpf *bpf, const char *name, struct rtit_error *error)
+static int name_cgroup(struct probes *probes, const char *name, struct rtit_error *error)
 {
 	int fd = capture__open_cgroup(name, error), err = 0;
+	char first[16];
 
 	if (fd < 0)
 		return fd;
-	if (put(bpf->maps.cgroup, 0, fd))
+	if (file__read(first, sizeof(first), "/proc/self/fd/%d/cgroup.procs", fd) > 0)
+		probes->cgroup_member = (s32)strtol(first, NULL, 10);
+	if (put(probes->bpf->maps.cgroup, 0, fd))
 		err = error__set(error, errno, "triggers need a cgroup of version 2, not %s", name);
 	close(fd);
 	return err;
@@ -169,6 +175,13 @@ static int attach_function(struct probes *probes, const struct trigger *trigger,
 		if (err)
 			err = explain(-err, "attach a uprobe", error);
 	}
+	if (!err && sites.unnamed_part && probes->warn) {
+		error__format(
+			error,
+			"%s in %s goes on in code that has no symbol, so a call of that code counts as one of %s; install the debug file to be sure",
+			trigger->name, path, trigger->name);
+		probes->warn(error->message);
+	}
 	vec_free(&sites);
 	return err;
 }
@@ -206,7 +219,8 @@ static int attach(struct probes *probes, s32 target, const struct watch_options 
 	const struct trigger *trigger = &options->triggers[index];
 	struct code_files files;
 	struct rtit_error why;
-	int err = code_files__find(&files, trigger, target, options, error);
+	int err = code_files__find(&files, trigger, target, target ?: probes->cgroup_member,
+				   options, error);
 
 	for (size_t i = 0; err ? err == -ENOENT && i && i < files.len : !i; i++) {
 		const struct code_file *file = &files.items[i];
@@ -282,11 +296,12 @@ int probes__open(struct probes **result, const struct capture *capture,
 
 	if (!probes)
 		return error__no_memory(error);
+	probes->warn = options->warn;
 	err = load(probes, capture, freezer, options);
 	if (err)
 		err = explain(-err, "load the triggers", error);
 	else if (capture->options.cgroup)
-		err = name_cgroup(probes->bpf, capture->options.cgroup, error);
+		err = name_cgroup(probes, capture->options.cgroup, error);
 	else
 		err = name_processes(probes->bpf, &capture->pids, error);
 	for (size_t i = 0; !err && i < options->nr_triggers; i++)

@@ -5,16 +5,26 @@
  */
 #include <string.h>
 #include "flow/insn.h"
+#include "image/eh_frame.h"
 #include "image/elffile.h"
 #include "image/host.h"
 #include "trigger/sites.h"
 
 /* Each probe takes the kernel some milliseconds to remove. */
-#define MAX_PARTS 16
+#define MAX_PARTS 16 /* for each entry */
 #define MAX_SITES 256
+/* The head that a compiler splits off a function, to inline it, is no longer than this. */
+#define MAX_HEAD_SIZE 128
 
 #define OPCODE_JCC_SHORT 0x70
 #define OPCODE_JCC_NEAR	 0x80
+
+/* A function, by its symbol or else by its FDE. */
+struct part {
+	u64 start;
+	u64 end;
+	bool named;
+};
 
 struct site_search {
 	const struct trigger *trigger;
@@ -25,9 +35,9 @@ struct site_search {
 	struct view view;
 	enum exec_mode mode;
 	bool go;
-	u64 entry;
-	const struct symbol *parts[MAX_PARTS];
-	size_t nr_parts;
+	Elf *elf;
+	struct addresses entries;
+	VEC(struct part) parts;
 };
 
 struct located {
@@ -85,7 +95,7 @@ static int add_site(struct site_search *search, const struct located *at, enum s
 	if (!can_probe(at) || condition < 0)
 		return refuse(search, "the kernel's uprobes cannot run one of its instructions");
 	if (search->sites->len == MAX_SITES)
-		return refuse(search, "it has more than 255 exits");
+		return refuse(search, "it has more than 256 entries and exits");
 	site = vec_push(search->sites);
 	if (!site)
 		return error__no_memory(search->error);
@@ -98,23 +108,74 @@ static int add_site(struct site_search *search, const struct located *at, enum s
 	return 0;
 }
 
-/* Add the function at @address to the parts if needed. Returns false if it cannot be a part. */
-static bool follow(struct site_search *search, u64 address)
+static int match_fde(void *context, const struct fde *fde)
+{
+	struct part *part = context;
+
+	if (part->start < fde->start || part->start >= fde->end)
+		return 0;
+	*part = (struct part){ fde->start, fde->end, false };
+	return 1;
+}
+
+/* The function that holds @address. Returns false if it is unknown, or is only a PLT stub. */
+static bool find_part(const struct site_search *search, u64 address, struct part *part)
 {
 	const struct symbol *symbol;
 	struct code code;
 
 	view__code(&search->view, address, &code);
 	symbol = code.bytes ? object__symbol(code.object, code.address, NULL) : NULL;
-	if (!symbol || strstr(symbol->name, "@plt"))
-		return false;
-	for (size_t i = 0; i < search->nr_parts; i++)
-		if (search->parts[i] == symbol)
+	*part = symbol ? (struct part){ symbol->start, symbol->end, true } :
+			 (struct part){ .start = address };
+	if (symbol)
+		return !strstr(symbol->name, "@plt");
+	return code.bytes && eh_frame__visit(search->elf, match_fde, part);
+}
+
+/* Add the function at @address to the parts if needed. Returns false if it cannot be a part. */
+static bool follow(struct site_search *search, u64 address)
+{
+	struct part part;
+
+	vec_for_each(known, &search->parts)
+		if (address >= known->start && address < known->end)
 			return true;
-	if (search->nr_parts == MAX_PARTS)
-		return false;
-	search->parts[search->nr_parts++] = symbol;
-	return true;
+	return search->parts.len < MAX_PARTS * search->entries.len &&
+	       find_part(search, address, &part) && !vec_add(&search->parts, part);
+}
+
+static bool is_entry(const struct site_search *search, u64 address)
+{
+	vec_for_each(entry, &search->entries)
+		if (*entry == address)
+			return true;
+	return false;
+}
+
+/*
+ * A compiler may split a function into a head, which tests for an early return and is inlined, and
+ * a part that callers then call directly. In a stripped file that part has no name, but the head's
+ * own copy jumps to it. Returns its address, or 0.
+ */
+static u64 find_unnamed_part(const struct site_search *search, u64 entry)
+{
+	struct part head, rest;
+	bool tests = false;
+	struct located at;
+	u64 found = 0;
+
+	if (!find_part(search, entry, &head) || head.end - head.start > MAX_HEAD_SIZE)
+		return 0;
+	for (u64 ip = entry; ip < head.end && decode(search, ip, &at); ip += at.insn.size) {
+		if (insn_is_call(at.insn.kind))
+			return 0;
+		tests |= at.insn.kind == INSN_JCC;
+		if (at.insn.kind == INSN_JUMP && find_part(search, at.insn.target, &rest) &&
+		    !rest.named && rest.start == at.insn.target)
+			found = rest.start;
+	}
+	return tests ? found : 0;
 }
 
 static int look_at(struct site_search *search, const struct located *at)
@@ -129,7 +190,7 @@ static int look_at(struct site_search *search, const struct located *at)
 		return can_probe(at) ? add_site(search, at, SITE_MAY_EXIT) : 0;
 	case INSN_JUMP:
 	case INSN_JCC:
-		if (at->insn.target == search->entry)
+		if (is_entry(search, at->insn.target))
 			return add_site(search, at, SITE_LOOPS);
 		return follow(search, at->insn.target) ? 0 : add_site(search, at, SITE_EXIT);
 	default:
@@ -141,7 +202,7 @@ static int look_at(struct site_search *search, const struct located *at)
  * An INT3 in data or inside an instruction would corrupt the target. So check that the part decodes
  * exactly to its end, and that every jump within it lands on an instruction boundary.
  */
-static int check_part(const struct site_search *search, const struct symbol *part)
+static int check_part(const struct site_search *search, const struct part *part)
 {
 	enum {
 		STARTS = 1,
@@ -170,13 +231,14 @@ static int add_exits(struct site_search *search)
 	struct located at;
 	int err = 0;
 
-	if (!follow(search, search->entry))
-		return refuse(search, "its end is unknown");
-	for (size_t i = 0; !err && i < search->nr_parts; i++) {
-		const struct symbol *part = search->parts[i];
+	vec_for_each(entry, &search->entries)
+		if (!follow(search, *entry))
+			return refuse(search, "its end is unknown");
+	for (size_t i = 0; !err && i < search->parts.len; i++) {
+		const struct part part = search->parts.items[i];
 
-		err = check_part(search, part);
-		for (u64 ip = part->start; !err && ip < part->end && decode(search, ip, &at);
+		err = check_part(search, &part);
+		for (u64 ip = part.start; !err && ip < part.end && decode(search, ip, &at);
 		     ip += at.insn.size)
 			err = look_at(search, &at);
 	}
@@ -197,38 +259,67 @@ static bool is_resolver(Elf *elf, const char *table, u64 address)
 	return false;
 }
 
-static int read_headers(struct site_search *search, u64 offset)
+static int read_headers(struct site_search *search, int fd)
 {
-	int fd = io__open("%s", search->path), err = elffile__segments(fd, &search->segments);
-	Elf *elf = elffile__begin(fd);
 	GElf_Shdr header;
 
-	vec_for_each(segment, &search->segments)
-		if (segment->executable && offset - segment->offset < segment->size)
-			search->entry = offset - segment->offset + segment->address;
-	search->mode = gelf_getclass(elf) == ELFCLASS32 ? MODE_32 : MODE_64;
-	search->go = search->mode == MODE_64 && elffile__section(elf, ".go.buildinfo", &header);
-	if (err)
-		err = refuse(search, "the file cannot be read");
-	else if (is_resolver(elf, ".dynsym", search->entry) ||
-		 is_resolver(elf, ".symtab", search->entry))
-		err = refuse(search, "it is an IFUNC, which only picks the function that runs");
-	elf_end(elf);
-	io__close(&fd);
-	return err;
+	search->mode = gelf_getclass(search->elf) == ELFCLASS32 ? MODE_32 : MODE_64;
+	search->go = search->mode == MODE_64 &&
+		     elffile__section(search->elf, ".go.buildinfo", &header);
+	if (elffile__segments(fd, &search->segments))
+		return refuse(search, "the file cannot be read");
+	vec_for_each(entry, &search->entries)
+		if (is_resolver(search->elf, ".dynsym", *entry) ||
+		    is_resolver(search->elf, ".symtab", *entry))
+			return refuse(search,
+				      "it is an IFUNC, which only picks the function that runs");
+	return 0;
+}
+
+static int add_unnamed_parts(struct site_search *search)
+{
+	for (size_t i = search->entries.len; i--;) {
+		u64 part = find_unnamed_part(search, search->entries.items[i]);
+
+		if (!part || is_entry(search, part))
+			continue;
+		search->sites->unnamed_part = true;
+		if (vec_add(&search->entries, part))
+			return error__no_memory(search->error);
+	}
+	return 0;
 }
 
 static int add_all(struct site_search *search)
 {
 	bool timed = search->trigger->kind == TRIGGER_SLOW;
-	int err = timed ? add_exits(search) : 0;
+	int err = add_unnamed_parts(search) ?: timed ? add_exits(search) : 0;
 	struct located at;
 
-	if (err)
-		return err;
-	if (!decode(search, search->entry, &at))
-		return refuse(search, "its code cannot be read");
-	return add_site(search, &at, timed ? SITE_ENTRY : SITE_FIRES);
+	vec_for_each(entry, &search->entries) {
+		if (!err && !decode(search, *entry, &at))
+			return refuse(search, "its code cannot be read");
+		err = err ?: add_site(search, &at, timed ? SITE_ENTRY : SITE_FIRES);
+	}
+	return err;
+}
+
+static int search_file(struct site_search *search)
+{
+	struct machine *machine = machine__new(&(struct machine_options){});
+	int fd = io__open("%s", search->path), err;
+
+	search->elf = elffile__begin(fd);
+	err = machine ? read_headers(search, fd) : error__no_memory(search->error);
+	err = err ?: machine__add_elf(machine, search->path, NULL, search->error);
+	if (!err) {
+		machine__user_view(machine, -1, 0, &search->view);
+		err = add_all(search);
+	}
+	elf_end(search->elf);
+	io__close(&fd);
+	machine__free(machine);
+	return err;
 }
 
 int sites__find(struct probe_sites *sites, const struct trigger *trigger, const char *path,
@@ -237,21 +328,11 @@ int sites__find(struct probe_sites *sites, const struct trigger *trigger, const 
 	struct site_search search = {
 		.trigger = trigger, .path = path, .sites = sites, .error = error
 	};
-	struct machine *machine;
-	u64 offset, size;
-	int err = host__find_symbol(path, trigger->name, trigger->nth, &offset, &size, error);
+	int err = host__find_entries(path, trigger->name, trigger->nth, &search.entries, error) ?:
+			  search_file(&search);
 
-	if (err)
-		return err;
-	machine = machine__new(&(struct machine_options){});
-	if (!machine)
-		return error__no_memory(error);
-	err = read_headers(&search, offset) ?: machine__add_elf(machine, path, NULL, error);
-	if (!err) {
-		machine__user_view(machine, -1, 0, &search.view);
-		err = add_all(&search);
-	}
+	vec_free(&search.entries);
+	vec_free(&search.parts);
 	vec_free(&search.segments);
-	machine__free(machine);
 	return err;
 }

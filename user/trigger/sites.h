@@ -16,9 +16,10 @@ struct probe_sites {
 	struct probe_site *items;
 	size_t len;
 	size_t cap;
+	bool unnamed_part; /* one of the entries is only taken to be a part of the function */
 };
 
-/* The entry comes last. Returns -ENOENT if @path has no such function. Free @sites in any case. */
+/* The entries come last. Returns -ENOENT if @path has no such function. Free @sites in any case. */
 int sites__find(struct probe_sites *sites, const struct trigger *trigger, const char *path,
 		struct rtit_error *error);
 

@@ -68,29 +68,6 @@ static void copy_ring(struct snapshot *snapshot, const struct ring *ring)
 	       snapshot->size - first);
 }
 
-/* The time in the PSB+ at @bytes, or 0. */
-static u64 time_of_psb(const struct snapshot *snapshot, const u8 *bytes, size_t size)
-{
-	struct packet_context context = {};
-	struct trace_config config;
-	struct packet packet;
-	struct clock clock;
-
-	meta__trace_config(&snapshot->capture->meta, &config);
-	clock__init(&clock, &config);
-	clock.reference = snapshot->now_tsc;
-	for (size_t at = PSB_SIZE; at < size; at += packet.size) {
-		if (!packet__parse(&context, bytes + at, size - at, &packet) ||
-		    packet.type == PACKET_PSBEND || packet.type == PACKET_BAD)
-			break;
-		if (packet.type == PACKET_TSC) {
-			clock__on_tsc(&clock, packet.payload);
-			break;
-		}
-	}
-	return clock__time(&clock);
-}
-
 /*
  * Find where the copied ring's trace should start, and return the time there. rtit.ko resumes with
  * a PSB. intel_pt does not, so trace after a pause can be decoded only from the last PSB before it.
@@ -99,7 +76,9 @@ static u64 find_start(const struct snapshot *snapshot, size_t size, size_t *star
 {
 	u64 floor = snapshot->capture->pmu.is_rtit ? snapshot->mark->since : snapshot->floor;
 	u64 first = TIME_NEVER;
+	struct trace_config config;
 
+	meta__trace_config(&snapshot->capture->meta, &config);
 	*start = size;
 	for (size_t at = 0; at < size; at += PSB_SIZE) {
 		bool found;
@@ -108,7 +87,7 @@ static u64 find_start(const struct snapshot *snapshot, size_t size, size_t *star
 		at += packet__find_psb(snapshot->copy + at, size - at, &found);
 		if (!found)
 			break;
-		time = time_of_psb(snapshot, snapshot->copy + at, size - at);
+		time = psb__time(&config, snapshot->now_tsc, snapshot->copy + at, size - at);
 		if (time < floor)
 			continue;
 		if (first != TIME_NEVER && time > snapshot->mark->since)

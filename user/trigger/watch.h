@@ -22,6 +22,7 @@ struct watch;
 
 /* Nothing that it points to is used after the watch has been opened. */
 struct watch_options {
+	void (*warn)(const char *text); /* or NULL */
 	const struct trigger *triggers; /* with none, no BPF is loaded and no privilege needed */
 	size_t nr_triggers;
 	const char *program; /* what the target is about to exec, if it is held before that */

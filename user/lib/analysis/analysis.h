@@ -8,6 +8,7 @@
 #include "source/source.h"
 
 struct analysis;
+struct stacks;
 
 /* Only @free is required. */
 struct analysis_ops {
@@ -31,6 +32,7 @@ struct analysis {
 	enum flow_detail detail;
 	struct sink sink;
 	struct counts counts;
+	const struct stacks *stacks; /* if the result has call stacks */
 };
 
 /* Fails if a trace that is taken with @config does not show each instruction. */

@@ -7,6 +7,7 @@ static void add_error(struct counts *counts, const struct error_count *more)
 	vec_for_each(known, &counts->errors) {
 		if (known->error == more->error && known->object == more->object) {
 			known->count += more->count;
+			known->payload = MIN(known->payload, more->payload);
 			return;
 		}
 	}
@@ -26,7 +27,8 @@ void counts__add_events(struct counts *counts, const struct step *step)
 		totals->errors += event->detail < FLOW_OVERFLOW;
 		totals->overflows += event->detail == FLOW_OVERFLOW;
 		totals->gaps += event->detail > FLOW_OVERFLOW;
-		add_error(counts, &(struct error_count){ event->detail, event->object, 1 });
+		add_error(counts,
+			  &(struct error_count){ event->detail, event->object, 1, event->payload });
 	}
 }
 
@@ -59,11 +61,17 @@ static int compare_errors(const void *left, const void *right)
 static int add_flow_problem(struct totals *totals, const struct error_count *error,
 			    const char *remedy)
 {
+	const char *cause = flow_error__explain(error->error, error->object);
+	char bytes[INSN_BYTES_TEXT];
 	struct rtit_error text;
 
-	remedy = error->error > FLOW_OVERFLOW ? remedy : NULL;
-	error__format(&text, "%s%s%s", flow_error__explain(error->error, error->object),
-		      remedy ? "; " : "", remedy ?: "");
+	if (error->error == FLOW_UNKNOWN_INSN)
+		error__format(&text, "%s; its bytes begin with %s", cause,
+			      flow_error__bytes(error->payload, bytes));
+	else if (error->error > FLOW_OVERFLOW && remedy)
+		error__format(&text, "%s; %s", cause, remedy);
+	else
+		error__format(&text, "%s", cause);
 	return totals__add_problem(totals, flow_error__name(error->error), object_of(error),
 				   text.message, error->count);
 }

@@ -12,6 +12,7 @@ struct error_count {
 	enum flow_error error;
 	const struct object *object; /* or NULL */
 	u64 count;
+	u64 payload; /* the least of those of the events */
 };
 
 /* A zeroed one is empty. */

@@ -5,6 +5,22 @@
 #include "analysis/runs.h"
 #include "image/elffile.h"
 
+/* A record in one copy of its function: each program that links it has one, or several. */
+struct record {
+	struct covered covered;
+	u64 address;
+	u64 function; /* the address of the copy */
+	u32 object; /* a number */
+	u32 nth; /* of a branch: its place among those of the copy's line */
+};
+
+struct records {
+	struct record *items;
+	size_t len;
+	size_t cap;
+	u32 nr_objects;
+};
+
 /* The counts of one instruction. */
 struct hits {
 	u64 count;
@@ -14,7 +30,7 @@ struct hits {
 
 struct coverage_reader {
 	struct source_visitor visitor;
-	struct profile *profile;
+	struct records *records;
 	struct object *object;
 	struct map hits; /* by address */
 	int fd;
@@ -68,13 +84,15 @@ static int add(struct coverage_reader *reader, enum covered_kind kind, struct so
 	       u64 address, struct hits hits)
 {
 	const struct symbol *symbol = object__symbol(reader->object, address, NULL);
-	struct covered *covered = vec_push(&reader->profile->coverage);
+	const struct record record = {
+		.covered = { where.file, where.line, kind, symbol ? symbol->name : "", hits.count,
+			     hits.taken },
+		.address = address,
+		.function = symbol ? symbol->start : 0,
+		.object = reader->records->nr_objects,
+	};
 
-	if (!covered)
-		return -ENOMEM;
-	*covered = (struct covered){ where.file, where.line, kind,	symbol ? symbol->name : "",
-				     address,	 hits.count, hits.taken };
-	return 0;
+	return vec_add(reader->records, record);
 }
 
 static int on_function(struct source_visitor *visitor, u64 entry, struct source_line declared)
@@ -130,12 +148,12 @@ static int on_code(struct source_visitor *visitor, u64 start, u64 end, struct so
 	return err ?: add(reader, COVERED_LINE, where, start, most);
 }
 
-static int read_object(struct profile *profile, struct debuginfo *info, const struct run *first,
+static int read_object(struct records *records, struct debuginfo *info, const struct run *first,
 		       const struct run *end)
 {
 	struct coverage_reader reader = {
 		.visitor = { on_function, on_code },
-		.profile = profile,
+		.records = records,
 		.object = first->object,
 		.fd = object__open(first->object, NULL),
 	};
@@ -147,6 +165,7 @@ static int read_object(struct profile *profile, struct debuginfo *info, const st
 	for (const struct run *run = first; run < end && !err; run++)
 		err = add_run(&reader, run);
 	err = err ?: debuginfo__visit(info, &reader.visitor);
+	records->nr_objects++;
 	map__free(&reader.hits, free);
 	vec_free(&reader.segments);
 	io__close(&reader.fd);
@@ -164,58 +183,88 @@ static bool is_wanted(const char *name, const struct object *object)
 	       strncmp(path, "/usr/lib", strlen("/usr/lib"));
 }
 
-static int compare_covered(const void *left, const void *right)
+static int compare_places(const struct covered *a, const struct covered *b)
 {
-	const struct covered *a = left, *b = right;
-
-	return strcmp(a->file, b->file)			 ?:
-		       ascending(a->kind, b->kind)	 ?:
-		       ascending(a->line, b->line)	 ?:
-		       strcmp(a->name, b->name)		 ?:
-		       ascending(a->address, b->address) ?:
-		       ascending(a->count, b->count)	 ?:
-							   ascending(a->taken, b->taken);
+	return strcmp(a->file, b->file)		   ?:
+		       ascending(a->kind, b->kind) ?:
+						     ascending(a->line, b->line);
 }
 
-static bool same_place(const struct covered *a, const struct covered *b)
+static int compare_copies(const struct record *a, const struct record *b)
 {
-	return a->kind == b->kind && a->line == b->line && !strcmp(a->file, b->file);
+	return compare_places(&a->covered, &b->covered) ?:
+		       ascending(a->object, b->object)	?:
+							  ascending(a->function, b->function);
 }
 
-static u64 most_of(const struct covered *first, const struct covered *end,
-		   const struct covered **next)
+static int compare_addresses(const void *left, const void *right)
 {
-	u64 most = 0;
+	const struct record *a = left, *b = right;
 
-	for (*next = first;
-	     *next < end && same_place(first, *next) && !strcmp(first->name, (*next)->name);
-	     ++*next)
-		most = MAX(most, (*next)->count);
-	return most;
+	return compare_copies(a, b) ?: ascending(a->address, b->address);
 }
 
-/* Keep one record for each line and function: a line's count is the sum over its functions. */
-static void condense(struct profile *profile)
+/* Records that are equal by this are counted as one. */
+static int compare_results(const void *left, const void *right)
 {
-	struct covered *items = profile->coverage.items, *kept = items;
-	const struct covered *end = items + profile->coverage.len, *next;
+	const struct record *a = left, *b = right;
 
-	for (const struct covered *it = items; it < end; it = next) {
-		struct covered covered = *it;
+	return compare_places(&a->covered, &b->covered)		?:
+		       strcmp(a->covered.name, b->covered.name) ?:
+								  ascending(a->nth, b->nth);
+}
 
-		next = it + 1;
-		if (it->kind != COVERED_BRANCH)
-			covered.count = most_of(it, end, &next);
-		if (covered.kind == COVERED_LINE && kept > items && same_place(kept - 1, &covered))
-			kept[-1].count += covered.count;
-		else if (covered.kind != COVERED_FUNCTION || covered.name[0])
-			*kept++ = covered;
+/* Within a copy, a line has the count of its busiest code, and its branches get numbers. */
+static void merge_within_copies(struct records *records)
+{
+	size_t kept = 0;
+
+	vec_sort(records, compare_addresses);
+	vec_for_each(record, records) {
+		struct record *last = kept ? &records->items[kept - 1] : NULL;
+
+		if (last && !compare_copies(last, record)) {
+			if (record->covered.kind != COVERED_BRANCH ||
+			    last->address == record->address) {
+				last->covered.count = MAX(last->covered.count,
+							  record->covered.count);
+				continue;
+			}
+			record->nth = last->nth + 1;
+		}
+		records->items[kept++] = *record;
 	}
-	profile->coverage.len = kept - items;
+	records->len = kept;
 }
 
-int coverage__list(struct profile *profile, const struct runs *runs, const char *name,
-		   struct catalog *catalog, struct rtit_error *error)
+/* Add up the copies, and for a line, all the functions that have code for it. */
+static int add_up(struct records *records, struct profile *profile)
+{
+	merge_within_copies(records);
+	vec_for_each(record, records)
+		if (record->covered.kind == COVERED_LINE)
+			record->covered.name = "";
+	vec_sort(records, compare_results);
+	vec_for_each(record, records) {
+		struct covered covered = record->covered;
+
+		if (covered.kind == COVERED_FUNCTION && !covered.name[0])
+			continue;
+		if (record > records->items && !compare_results(record - 1, record)) {
+			profile->coverage.items[profile->coverage.len - 1].count += covered.count;
+			profile->coverage.items[profile->coverage.len - 1].taken += covered.taken;
+			continue;
+		}
+		covered.file = string_pool__add(&profile->strings, covered.file);
+		covered.name = string_pool__add(&profile->strings, covered.name);
+		if (vec_add(&profile->coverage, covered))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int read_objects(struct records *records, const struct runs *runs, const char *name,
+			struct catalog *catalog, struct rtit_error *error)
 {
 	const struct run *first = runs->items, *end = first;
 
@@ -227,22 +276,28 @@ int coverage__list(struct profile *profile, const struct runs *runs, const char 
 
 		for (; left && end->object == first->object; left--)
 			end++;
-		err = info ? read_object(profile, info, first, end) : 0;
+		err = info ? read_object(records, info, first, end) : 0;
 		if (err)
 			return error__set(error, -err, "cannot read the code of %s: %s",
 					  object__name(first->object), strerror(-err));
 	}
-	if (!profile->coverage.len)
+	if (!records->len)
 		return error__set(
 			error, ENODATA,
 			"%s has no source lines; build it with -g, or install its debug file%s",
 			name ?: "the code that ran",
 			name ? "" : " (a system library needs --object)");
-	vec_sort(&profile->coverage, compare_covered);
-	condense(profile);
-	vec_for_each(covered, &profile->coverage) {
-		covered->file = string_pool__add(&profile->strings, covered->file);
-		covered->name = string_pool__add(&profile->strings, covered->name);
-	}
 	return 0;
+}
+
+int coverage__list(struct profile *profile, const struct runs *runs, const char *name,
+		   struct catalog *catalog, struct rtit_error *error)
+{
+	struct records records = {};
+	int err = read_objects(&records, runs, name, catalog, error);
+
+	if (!err && add_up(&records, profile))
+		err = error__no_memory(error);
+	vec_free(&records);
+	return err;
 }

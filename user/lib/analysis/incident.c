@@ -128,7 +128,7 @@ static bool is_stray(const struct flow_context *context, const struct step *step
 
 	if (step->block->kind != INSN_RET || step->ends || top->ret == step->to)
 		return false;
-	return (top->ret && !frame__is_inner(top) && top->kind != FRAME_SIGNAL) ||
+	return (top->ret && !(top->flags & FRAME_IN_THUNK) && top->kind != FRAME_SIGNAL) ||
 	       !location_at(context, step->to).object;
 }
 
@@ -262,6 +262,7 @@ int incident_pass__new(struct incident_pass **result, struct analysis **analysis
 		free_pass(&pass->analysis);
 		return error__no_memory(error);
 	}
+	pass->analysis.stacks = pass->stacks;
 	*result = pass;
 	*analysis = &pass->analysis;
 	return 0;

@@ -397,6 +397,7 @@ int itrace__new(struct analysis **analysis, struct source *source,
 			return error__no_memory(error);
 		}
 	}
+	itrace->analysis.stacks = options->chain_size ? itrace->stacks : NULL;
 	*analysis = &itrace->analysis;
 	return 0;
 }

@@ -65,8 +65,9 @@ static bool begins_function(const struct block *block)
 }
 
 /*
- * A tail call, or a call through the PLT, ends in a jump. A signal handler, or a function that is
- * called from outside the filters, is entered where tracing begins or the kernel returns.
+ * A tail call, or a call through the PLT, ends in a jump, and one through a retpoline in a return.
+ * A signal handler, or a function that is called from outside the filters, is entered where tracing
+ * begins or the kernel returns.
  */
 static bool enters_function(const struct step *step)
 {
@@ -74,10 +75,10 @@ static bool enters_function(const struct step *step)
 
 	if (step->kind == STEP_BEGIN || step->kind == STEP_INTERRUPT)
 		return begins_function(to);
-	if (step->kind != STEP_BRANCH || !to || from->kind == INSN_RET)
+	if (step->kind != STEP_BRANCH || !to || step->compressed || from->thunk)
 		return false;
 	if (block__pushes(from))
-		return true;
+		return !to->symbol || begins_function(to) || !block__same_function(from, to);
 	return begins_function(to) && (insn_is_far(from->kind) || !block__same_function(from, to));
 }
 
@@ -209,7 +210,8 @@ static int fill_profile(struct profiler *profiler, struct runs *runs, struct pro
 	const struct object *object = NULL;
 	int err = 0;
 
-	if (sum_sinks(profiler, runs) || catalog__list_functions(catalog, profile) ||
+	if (sum_sinks(profiler, runs) || stack_counter__add_slow_call(&profiler->stack_counter) ||
+	    catalog__list_functions(catalog, profile) ||
 	    (profile__has(profile, PROFILE_STACKS) &&
 	     stack_counter__flatten(&profiler->stack_counter, profile)) ||
 	    (profile__has(profile, PROFILE_LINES) && catalog__list_lines(catalog, profile)))
@@ -291,10 +293,11 @@ int profiler__new(struct analysis **analysis, struct source *source,
 	};
 	if ((options->flags & PROFILE_STACKS) &&
 	    stack_counter__init(&profiler->stack_counter, options->flags, options->monotonic,
-				&profiler->catalog, source__machine(source))) {
+				&profiler->catalog, source)) {
 		free_profiler(&profiler->analysis);
 		return error__no_memory(error);
 	}
+	profiler->analysis.stacks = profiler->stack_counter.stacks;
 	*analysis = &profiler->analysis;
 	return 0;
 }

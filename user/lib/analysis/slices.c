@@ -255,6 +255,7 @@ int slices__new(struct slices **result, struct analysis **analysis, struct sourc
 		free(slices);
 		return error__no_memory(error);
 	}
+	slices->analysis.stacks = slices->stacks;
 	*result = slices;
 	*analysis = &slices->analysis;
 	return 0;

@@ -11,19 +11,42 @@ static bool is_named(const struct frame *frame, const char *name)
 }
 
 /* The probe that fired may be in a function that the call has reached by tail calls. */
-struct call_id call_id__of(const struct stack *stack, const struct trigger_mark *mark)
+const struct frame *stack__slow_call(const struct stack *stack, const struct trigger_mark *mark)
 {
+	u32 depth = stack->depth;
 	const struct frame *frame;
 
-	if (!stack->depth)
-		return (struct call_id){ .start = mark->start };
-	frame = &stack->frames[stack->depth - 1];
+	while (depth &&
+	       (!stack->frames[depth - 1].entry || is_kernel_ip(stack->frames[depth - 1].entry) ||
+		stack->frames[depth - 1].kind == FRAME_UNTRACED))
+		depth--;
+	if (!depth)
+		return NULL;
+	frame = &stack->frames[depth - 1];
 	/* A function's cold part has its name too, so take the outermost frame that does. */
 	for (const struct frame *below = frame; below->kind == FRAME_TAIL;) {
 		below--;
 		if (is_named(below, mark->text) || !is_named(frame, mark->text))
 			frame = below;
 	}
+	return frame;
+}
+
+bool frame__is_slow_call(const struct frame *frame, const struct stack *stack,
+			 const struct trigger_mark *mark)
+{
+	return !(mark->flags & MARK_FROZEN) && stack->tid == mark->tid &&
+	       frame->time <= mark->start + ENTRY_DELAY_NS &&
+	       stack->time >= mark->start + (mark->time - mark->start) / 2 &&
+	       is_named(frame, mark->text);
+}
+
+struct call_id call_id__of(const struct stack *stack, const struct trigger_mark *mark)
+{
+	const struct frame *frame = stack__slow_call(stack, mark);
+
+	if (!frame)
+		return (struct call_id){ .start = mark->start };
 	return (struct call_id){ mark->start, frame->entry, frame->insns,
 				 frame->symbol ? frame->symbol->start : 0, frame->called };
 }

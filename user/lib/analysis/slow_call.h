@@ -52,4 +52,10 @@ void call_counter__enter(struct call_counter *counter, const struct stack *stack
 void call_counter__leave(struct call_counter *counter, const struct stack *stack,
 			 const struct frame *frame);
 
+/* The frame of the slow call, on the stack as it is when the trigger fires; or NULL. */
+const struct frame *stack__slow_call(const struct stack *stack, const struct trigger_mark *mark);
+/* Whether @frame, which is returning, is the slow call. It cannot be if the trace was frozen. */
+bool frame__is_slow_call(const struct frame *frame, const struct stack *stack,
+			 const struct trigger_mark *mark);
+
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
+#include "analysis/slow_call.h"
 #include "analysis/stack_counter.h"
 #include "callstack/fast_path.h"
 
@@ -157,6 +158,9 @@ static void leave_timed(struct stack_hooks *hooks, struct stack *stack, struct f
 	leave(hooks, stack, frame, reason);
 	if (!stack->data || !frame__is_whole(frame, reason) || !frame->time)
 		return;
+	if (counter_of(hooks)->slow_call &&
+	    frame__is_slow_call(frame, stack, counter_of(hooks)->slow_call))
+		counter_of(hooks)->slow_call = NULL;
 	entry = node->key == frame_key(frame) ? node->entry : catalog__frame(tree->catalog, frame);
 	if (!entry ||
 	    histogram__add(&entry->durations, frame->time, stack->time - frame->time, stack->tid))
@@ -242,15 +246,20 @@ static void ended(struct stack_hooks *hooks, struct stack *stack)
 }
 
 int stack_counter__init(struct stack_counter *counter, unsigned int flags, bool monotonic,
-			struct catalog *catalog, const struct machine *machine)
+			struct catalog *catalog, struct source *source)
 {
+	const struct trigger_mark *mark = source__mark(source);
+
 	*counter = (struct stack_counter){
 		.hooks = { .enter = enter,
 			   .leave = flags & PROFILE_DURATIONS ? leave_timed : leave,
 			   .named = named,
 			   .ended = ended,
 			   .ran = ran },
-		.stacks = stacks__new(&counter->hooks, machine),
+		.stacks = stacks__new(&counter->hooks, source__machine(source)),
+		.slow_call = mark && mark->kind == TRIGGER_SLOW && (flags & PROFILE_DURATIONS) ?
+				     mark :
+				     NULL,
 		.flags = flags,
 		.monotonic = monotonic,
 	};
@@ -264,6 +273,27 @@ void stack_counter__free(struct stack_counter *counter)
 	stacks__end(counter->stacks);
 	stacks__free(counter->stacks);
 	call_tree__free(&counter->tree);
+}
+
+int stack_counter__add_slow_call(struct stack_counter *counter)
+{
+	const struct trigger_mark *mark = counter->slow_call;
+	const struct stack *stack = mark ? stacks__find(counter->stacks, mark->tid) : NULL;
+	const struct frame *frame = stack && (mark->flags & MARK_FROZEN) ?
+					    stack__slow_call(stack, mark) :
+					    NULL;
+	struct function_entry *entry = frame ? catalog__frame(counter->tree.catalog, frame) : NULL;
+
+	if (!mark)
+		return 0;
+	vec_for_each(known, &counter->tree.catalog->entries)
+		if (!entry && (*known)->function.symbol &&
+		    symbol_name__match((*known)->function.symbol, mark->text))
+			entry = *known;
+	counter->slow_call = NULL;
+	return entry ? histogram__add(&entry->durations, mark->start, mark->time - mark->start,
+				      mark->tid) :
+		       0;
 }
 
 int stack_counter__flatten(struct stack_counter *counter, struct profile *profile)

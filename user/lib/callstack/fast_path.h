@@ -48,7 +48,7 @@ static __always_inline struct frame *stack__push(struct stack *stack,
 	frame->kind = origin->kind;
 	frame->called = origin->called;
 	frame->passing = origin->passing;
-	frame->restorer = origin->restorer;
+	frame->flags = origin->flags;
 	frame->returns = 0;
 	return frame;
 }
@@ -78,7 +78,8 @@ static __always_inline bool stacks__call_event_fast(struct stacks *stacks,
 		     !step__is_simple_branch(step)))
 		return false;
 	top = stack__top(stack);
-	if (unlikely(top->symbol != block->symbol || top->object != block->object))
+	if (unlikely(top->symbol != block->symbol || top->object != block->object ||
+		     block->switches_stack || block->thunk))
 		return false;
 	if (block->kind == INSN_RET) {
 		if (unlikely(top->ret != step->to || !step->to))

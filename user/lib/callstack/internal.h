@@ -7,6 +7,8 @@
 #include "util/map.h"
 #include "util/vec.h"
 
+#define NOWHERE UINT32_MAX
+
 /* The per-stream state. */
 struct stack_stream {
 	const struct flow_context *context;
@@ -16,11 +18,13 @@ struct stack_stream {
 	u64 insns; /* @context->insns at the last call event */
 	u64 stamp; /* changes whenever the clock may have changed */
 	u64 time;
+	u32 corrections; /* of its clock, so far */
 };
 
 /* A stack that its thread has switched away from. */
 struct suspended_stack {
 	struct frame *frames;
+	u64 signature; /* equal for stacks with the same return addresses */
 	u32 depth;
 	s32 pid;
 	s32 tid;
@@ -39,6 +43,8 @@ struct stacks {
 	size_t suspended_frames;
 	u64 gaps;
 	u64 too_deep;
+	u64 guesses;
+	bool dropped_suspended;
 	bool out_of_memory;
 };
 
@@ -58,7 +64,7 @@ struct origin {
 	u8 kind;
 	bool called;
 	u8 passing;
-	bool restorer;
+	u8 flags;
 };
 
 /* One step on one stack. */
@@ -93,11 +99,13 @@ static inline bool frame__holds(const struct frame *frame, const struct code_poi
 /* For a frame that takes the place of @old. */
 static inline struct origin origin_like(const struct frame *old, enum frame_kind kind, bool called)
 {
-	return (struct origin){ old->call_site, old->site, old->ret, kind, called, 0, false };
+	return (struct origin){ old->call_site, old->site, old->ret, kind, called, 0, 0 };
 }
 
 static inline void stack__pop(struct stacks *stacks, struct stack *stack, enum leave_reason reason)
 {
+	if (reason == LEAVE_UNWOUND || reason == LEAVE_END)
+		stacks->guesses += !!(stack__top(stack)->flags & FRAME_IS_GUESSED);
 	stacks->hooks->leave(stacks->hooks, stack, stack__top(stack), reason);
 	stack->depth--;
 }
@@ -117,19 +125,56 @@ static inline u32 stack__chain(const struct stack *stack, u32 index)
 	return index;
 }
 
+/* The innermost of the top @most frames that returns to @ip, with its tail calls; or NOWHERE. */
+static inline u32 frames__find_return(const struct frame *frames, u32 depth, u32 most, u64 ip)
+{
+	for (u32 i = depth; ip && i-- > depth - MIN(depth, most);)
+		if (frames[i].ret == ip && frames[i].kind != FRAME_TAIL)
+			return i;
+	return NOWHERE;
+}
+
+/* Below, a bool result says whether the case applied. */
+
 /* threads.c */
 struct stack_stream *stacks__stream(struct stacks *stacks, const struct flow_context *context);
 
 /* stack.c */
 void transfer__push(const struct transfer *transfer, const struct origin *origin,
 		    enum enter_reason reason);
+/* Push the target as the outermost frame, with @flags. */
+void transfer__begin_stack(const struct transfer *transfer, enum enter_reason reason, u8 flags);
 void transfer__resume_frame(const struct transfer *transfer, const struct frame *frame);
 void transfer__jump(const struct transfer *transfer);
 
-/* unwind.c: transfers with no matching call. A bool result says whether the case applied. */
+/* unwind.c: jumps and returns that do not go back to the caller, as for longjmp and exceptions. */
+bool code_point__is_part_of(const struct code_point *point, const struct frame *frame);
+/* The innermost frame below @depth that runs the target's function and has all of @returns. */
+u32 frames__find_function(const struct frame *frames, u32 depth, const struct code_point *point,
+			  u64 returns);
+/* Frame @index was found so. If outer frames would do as well, mark them all as guessed. */
+void frames__mark_rivals(struct frame *frames, u32 index, const struct code_point *point,
+			 u64 returns);
+bool transfer__unwind_to_function(const struct transfer *transfer, u64 returns);
+bool transfer__return_to_caller(const struct transfer *transfer);
 void transfer__stray_return(const struct transfer *transfer);
 bool transfer__nonlocal_jump(const struct transfer *transfer);
+
+/* coroutines.c: switches between the stacks of one process. */
+void stack__suspend(struct stacks *stacks, struct stack *stack);
+void transfer__new_stack(const struct transfer *transfer);
+/* Resume a stack that has a call that returns to the target. */
+bool transfer__resume_call(const struct transfer *transfer);
+/* Resume a stack that has a frame that such a call has already returned to, like setjmp's. */
+bool transfer__resume_function(const struct transfer *transfer);
+/* Unwind the stack that the thread left last to the target's function, and resume it. */
+bool transfer__resume_last(const struct transfer *transfer, u64 returns);
+
+/* resume.c: tracing resumes, or the kernel returns. */
 void transfer__resume_tracing(const struct transfer *transfer);
 void transfer__resync(const struct transfer *transfer);
+/* If there are user frames below the kernel's, keep only them and the entry to the kernel. */
+bool stack__lose_kernel_frames(struct stacks *stacks, struct stack *stack);
+bool transfer__resync_in_kernel(const struct transfer *transfer);
 
 #endif

@@ -73,8 +73,20 @@ void transfer__push(const struct transfer *transfer, const struct origin *origin
 	if (stack->depth)
 		push(transfer, origin, reason);
 	else if (origin->kind != FRAME_UNTRACED)
-		push(transfer, &(struct origin){ .kind = FRAME_BASE, .called = origin->called },
+		push(transfer,
+		     &(struct origin){
+			     .kind = FRAME_BASE, .called = origin->called, .flags = origin->flags },
 		     reason);
+}
+
+void transfer__begin_stack(const struct transfer *transfer, enum enter_reason reason, u8 flags)
+{
+	bool called = reason == ENTER_NEW && code_point__is_start(&transfer->to) &&
+		      transfer->step->kind != STEP_SYNC && transfer->to.ip == transfer->step->to;
+
+	transfer__push(transfer,
+		       &(struct origin){ .kind = FRAME_BASE, .called = called, .flags = flags },
+		       reason);
 }
 
 void transfer__resume_frame(const struct transfer *transfer, const struct frame *frame)
@@ -120,42 +132,69 @@ static void replace(const struct transfer *transfer, u32 index, bool called, u8 
 	struct origin origin = origin_like(old, old->kind, called);
 
 	origin.passing = passing;
+	origin.flags = old->flags & (FRAME_IS_GUESSED | FRAME_IS_COROUTINE | FRAME_IS_TRANSIENT);
 	stack__cut(transfer->stacks, transfer->stack, index, LEAVE_RETURN);
 	transfer__push(transfer, &origin, ENTER_NEW);
 }
 
-void transfer__jump(const struct transfer *transfer)
+/* A jump within the chain of tail calls at the top of the stack, or to a cold part of the last. */
+static bool jump_in_chain(const struct transfer *transfer, bool called)
 {
-	const struct block *block = transfer->step->block;
 	struct stack *stack = transfer->stack;
-	u32 top = stack->depth - 1, first = stack__chain(stack, top);
-	bool called = transfer->step->kind == STEP_BRANCH && code_point__is_start(&transfer->to);
 
-	if (stack->frames[top].passing) {
-		replace(transfer, top, called || !transfer->to.symbol,
-			stack->frames[top].passing - 1);
-		return;
-	}
-	if (block->stub) {
-		bool binds = !transfer->to.symbol && transfer->to.object == block->object;
-
-		replace(transfer, top, called || !transfer->to.symbol, binds ? BINDING_JUMPS : 0);
-		return;
-	}
-	if (!called && insn_needs_trace(block->kind) && block->kind != INSN_JCC &&
-	    transfer__nonlocal_jump(transfer))
-		return;
-	/* A jump back from a function's cold part, or another cycle of mutual tail calls. */
-	for (u32 i = first; i <= top; i++) {
+	for (u32 i = stack__chain(stack, stack->depth - 1); i < stack->depth; i++) {
 		if (!frame__holds(&stack->frames[i], &transfer->to))
 			continue;
 		if (called)
 			replace(transfer, i, true, 0);
 		else
 			stack__cut(transfer->stacks, stack, i + 1, LEAVE_RETURN);
-		return;
+		return true;
 	}
-	if (top - first == MAX_TAIL_CALLS)
+	return false;
+}
+
+/* The top frame only forwards a call, so its target takes its place. */
+static bool jump_from_stub(const struct transfer *transfer, bool called)
+{
+	const struct block *block = transfer->step->block;
+	struct stack *stack = transfer->stack;
+	const struct frame *top = stack__top(stack);
+	bool binds = block->stub && !transfer->to.symbol && transfer->to.object == block->object;
+
+	/* A thunk also stands for the jumps of a switch statement, and of longjmp. */
+	if (top->kind == FRAME_TAIL && !top->passing && transfer->to.symbol &&
+	    (!called || frame__holds(top - 1, &transfer->to))) {
+		stack__pop(transfer->stacks, stack, LEAVE_RETURN);
+		return false;
+	}
+	replace(transfer, stack->depth - 1, called || !transfer->to.symbol,
+		top->passing ? top->passing - 1 :
+		binds	     ? BINDING_JUMPS :
+			       0);
+	return true;
+}
+
+void transfer__jump(const struct transfer *transfer)
+{
+	const struct block *block = transfer->step->block;
+	bool called = transfer->step->kind == STEP_BRANCH && code_point__is_start(&transfer->to);
+	bool indirect = insn_needs_trace(block->kind) && block->kind != INSN_JCC;
+	struct stack *stack = transfer->stack;
+	u32 top;
+
+	if ((block->stub || stack__top(stack)->passing ||
+	     (stack__top(stack)->flags & FRAME_IS_STUB)) &&
+	    jump_from_stub(transfer, called))
+		return;
+	if (!block->switches_stack && jump_in_chain(transfer, called))
+		return;
+	if (indirect &&
+	    (block->switches_stack || !code_point__is_part_of(&transfer->to, stack__top(stack))) &&
+	    transfer__nonlocal_jump(transfer))
+		return;
+	top = stack->depth - 1;
+	if (top - stack__chain(stack, top) == MAX_TAIL_CALLS)
 		replace(transfer, top, called, 0);
 	else
 		branch_to(transfer, FRAME_TAIL, stack->frames[top].ret, called);
@@ -196,6 +235,41 @@ static void on_call(const struct transfer *transfer, enum frame_kind kind, u64 r
 		branch_to(transfer, kind, ret, true);
 }
 
+/* The call that a retpoline or a return thunk makes gets no frame, since it never returns. */
+static void on_thunk_call(const struct transfer *transfer)
+{
+	const struct block *block = transfer->step->block;
+	struct frame *top = stack__top(transfer->stack);
+
+	/* There may be an ENDBR before it. */
+	top->flags |= FRAME_IN_THUNK |
+		      (top->entry == block->ip && block->insns <= 2 ? FRAME_IS_STUB : 0);
+}
+
+/* The caller goes on with another stack, for good: a runtime enters its scheduler like this. */
+static void move_caller(const struct transfer *transfer)
+{
+	struct transfer moved = *transfer;
+
+	moved.to = point_of(transfer->step->block);
+	stack__suspend(transfer->stacks, transfer->stack);
+	transfer__push(&moved, &(struct origin){ .kind = FRAME_BASE, .flags = FRAME_IS_TRANSIENT },
+		       ENTER_RESUMED);
+}
+
+static void on_near_call(const struct transfer *transfer)
+{
+	const struct block *block = transfer->step->block;
+
+	if (block->thunk && !transfer->step->ends) {
+		on_thunk_call(transfer);
+		return;
+	}
+	if (block->switches_stack)
+		move_caller(transfer);
+	on_call(transfer, FRAME_CALL, block__end(block));
+}
+
 static void on_trap(const struct transfer *transfer, u64 ret)
 {
 	if (!is_kernel_ip(transfer->step->from))
@@ -224,11 +298,28 @@ static void on_branch(const struct transfer *transfer)
 		return;
 	}
 	if (block__pushes(block))
-		on_call(transfer, FRAME_CALL, block__end(block));
+		on_near_call(transfer);
 	else if (transfer->step->ends)
 		push_untraced(transfer, 0);
-	else if (!frame__holds(stack__top(transfer->stack), &transfer->to))
+	else if (block->switches_stack || !frame__holds(stack__top(transfer->stack), &transfer->to))
 		transfer__jump(transfer);
+}
+
+/* The clock was set back. No stack may stay at a time that has not come yet. */
+static void set_time_back(struct stacks *stacks, u64 now)
+{
+	for (struct stack *stack = stacks->all; stack; stack = stack->next) {
+		if (stack->time <= now)
+			continue;
+		stack__cut(stacks, stack, 0, LEAVE_LOST);
+		stack->time = now;
+	}
+}
+
+static bool is_gap(const struct step *step)
+{
+	return step->nr_events && step->events->kind == EVENT_ERROR &&
+	       step->events->detail == FLOW_LOST_TRACE;
 }
 
 static void on_events(struct stacks *stacks, struct stack *stack, const struct step *step)
@@ -241,7 +332,8 @@ static void on_events(struct stacks *stacks, struct stack *stack, const struct s
 		if (event->kind != EVENT_ERROR)
 			continue;
 		stacks->gaps += event->detail != FLOW_NO_CODE;
-		if (event->detail != FLOW_LOST_SIDEBAND)
+		if (!flow_error__is_notice(event->detail) &&
+		    !(event->in_kernel && stack__lose_kernel_frames(stacks, stack)))
 			stack__cut(stacks, stack, 0, LEAVE_LOST);
 	}
 }
@@ -299,6 +391,13 @@ static noinline void call_event_slow(struct stacks *stacks, const struct flow_co
 		    !frame__holds(stack__top(transfer.stack), &transfer.to))
 			transfer__resync(&transfer);
 	}
+	if (stream->corrections != context->clock.corrections) {
+		stream->corrections = context->clock.corrections;
+		set_time_back(stacks, clock__time(&context->clock));
+	}
+	/* The time that a gap lasts belongs to no frame. */
+	if (!ran && is_gap(step))
+		stack__cut(stacks, transfer.stack, 0, LEAVE_LOST);
 	before = transfer.stack->time;
 	stack_stream__catch_up(stream, context);
 	if (transfer.stack->depth && stack__top(transfer.stack)->kind == FRAME_UNTRACED)

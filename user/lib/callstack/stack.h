@@ -27,6 +27,19 @@ enum frame_kind {
 	FRAME_BASE, /* its caller is unknown */
 };
 
+enum frame_flag {
+	FRAME_IS_RESTORER = 1 << 0, /* a signal handler has returned to it */
+	FRAME_IN_THUNK = 1 << 1, /* it is in a retpoline, whose return is a jump */
+	FRAME_IS_STUB = 1 << 2, /* that retpoline is all of its function */
+	FRAME_IS_GUESSED =
+		1 << 3, /* it may not be on the real stack, unless it returns to its caller */
+	FRAME_WAS_RESUMED = 1 << 4, /* it has been on a suspended stack */
+	/* Of the outermost frame: */
+	FRAME_IS_COROUTINE = 1 << 5, /* it is the entry function of a coroutine */
+	FRAME_JUMPED_IN = 1 << 6, /* a switch of stacks led into the middle of it */
+	FRAME_IS_TRANSIENT = 1 << 7, /* its stack is not resumed once the thread has left it */
+};
+
 struct frame {
 	struct object *object; /* NULL if it is no function, or where nothing is mapped */
 	const struct symbol *symbol; /* or NULL */
@@ -42,7 +55,7 @@ struct frame {
 
 	/* Private to the engine. */
 	u8 passing; /* how many more jumps of a lazy binding will replace it */
-	bool restorer; /* a signal handler has returned to it */
+	u8 flags;
 	u64 returns; /* bit N is set if a call has returned to it at an address of N modulo 64 */
 };
 
@@ -135,16 +148,11 @@ void stacks__end(struct stacks *stacks);
 bool stacks__out_of_memory(const struct stacks *stacks);
 /* How often a stack grew past STACK_MAX_DEPTH. */
 u64 stacks__too_deep(const struct stacks *stacks);
+/* How often a stack was guessed, and the trace so far has not shown that the guess was right. */
+u64 stacks__guesses(const struct stacks *stacks);
 
 /* Demangled; "[unknown]" without a symbol, and "[untraced]" or "[held]" for those kinds. */
 const char *frame__name(const struct frame *frame);
-
-/* Whether @frame, which is on a stack, was called from inside its function, as in a retpoline. */
-static inline bool frame__is_inner(const struct frame *frame)
-{
-	return frame->kind == FRAME_CALL && frame->symbol && frame->symbol == frame[-1].symbol &&
-	       frame->site + (frame->entry - frame->call_site) != frame->symbol->start;
-}
 
 /* Whether a frame that is left for @reason was seen from its beginning to its end. */
 static inline bool frame__is_whole(const struct frame *frame, enum leave_reason reason)

@@ -1,186 +1,90 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Transfers with no matching call: longjmp, exceptions, signals, coroutines, returns from the
- * kernel, and returns from the outermost known frame.
+ * Jumps and returns that do not go back to the caller. One that leads into the middle of a function
+ * with a frame on the stack is a longjmp or an exception of some kind, and ends the frames above.
  */
 #include <string.h>
 #include "callstack/internal.h"
 #include "image/landing_pads.h"
 
-#define NOWHERE UINT32_MAX
-
-/* Past these limits the oldest suspended stacks are dropped; they resume with unknown callers. */
-#define MAX_SUSPENDED	     1024
-#define MAX_SUSPENDED_FRAMES (2UL * STACK_MAX_DEPTH)
-/* A stack switch is detected within this many frames, which all coroutines may have in common. */
-#define SWITCH_DEPTH 16
-/* An unwinder jumps from within this many frames of its entry point. */
-#define UNWINDER_DEPTH 3
-/* An interrupted system call is restarted at its instruction. */
-#define SYSCALL_SIZE 2
-
-static bool is_named(const struct frame *frame, const char *prefix)
+/* Whether @point is in the function of @frame, or in a cold part of it. */
+bool code_point__is_part_of(const struct code_point *point, const struct frame *frame)
 {
-	return frame->symbol && !strncmp(frame->symbol->name, prefix, strlen(prefix));
+	const char *name;
+	size_t size;
+
+	if (frame->object != point->object || frame->symbol == point->symbol)
+		return frame->object == point->object;
+	if (!frame->symbol || !point->symbol)
+		return false;
+	name = point->symbol->name;
+	if (*name != *frame->symbol->name)
+		return false;
+	size = strlen(frame->symbol->name);
+	return !strncmp(name, frame->symbol->name, size) && !strncmp(name + size, ".cold", 5);
 }
 
-static void begin_stack(const struct transfer *transfer, enum enter_reason reason)
+u32 frames__find_function(const struct frame *frames, u32 depth, const struct code_point *point,
+			  u64 returns)
 {
-	bool called = reason == ENTER_NEW && code_point__is_start(&transfer->to) &&
-		      transfer->step->kind != STEP_SYNC && transfer->to.ip == transfer->step->to;
-
-	transfer__push(transfer, &(struct origin){ .kind = FRAME_BASE, .called = called }, reason);
-}
-
-/* The innermost of the top @most frames that returns to @ip, with its tail calls; or NOWHERE. */
-static u32 find_return(const struct frame *frames, u32 depth, u32 most, u64 ip)
-{
-	for (u32 i = depth; ip && i-- > depth - MIN(depth, most);)
-		if (frames[i].ret == ip && frames[i].kind != FRAME_TAIL)
+	for (u32 i = depth; i--;)
+		if ((frames[i].returns & returns) == returns &&
+		    code_point__is_part_of(point, &frames[i]))
 			return i;
 	return NOWHERE;
 }
 
-/* The innermost frame below @depth that runs the target's function and has all of @returns. */
-static u32 find_function(const struct transfer *transfer, u32 depth, u64 returns)
+void frames__mark_rivals(struct frame *frames, u32 index, const struct code_point *point,
+			 u64 returns)
 {
-	for (u32 i = depth; i--;) {
-		const struct frame *frame = &transfer->stack->frames[i];
+	while (index != NOWHERE && !(frames[index].flags & FRAME_IS_GUESSED)) {
+		u32 outer = index;
 
-		if (frame__holds(frame, &transfer->to) && (frame->returns & returns) == returns)
-			return i;
+		while (outer && frames[outer].kind == FRAME_TAIL)
+			outer--;
+		outer = frames__find_function(frames, outer, point, returns);
+		if (outer == NOWHERE)
+			return;
+		/* If the outer frame is the right one, a later return will skip its callee. */
+		frames[index].flags |= FRAME_IS_GUESSED;
+		frames[outer + 1].flags |= outer + 1 < index ? FRAME_IS_GUESSED : 0;
+		index = outer;
 	}
-	return NOWHERE;
 }
 
 /* Pop all frames above @index, unless it is NOWHERE. */
 static bool unwind_to(const struct transfer *transfer, u32 index)
 {
-	if (index != NOWHERE)
-		stack__cut(transfer->stacks, transfer->stack, index + 1, LEAVE_UNWOUND);
-	return index != NOWHERE;
-}
-
-static bool return_to_caller(const struct transfer *transfer)
-{
-	struct stack *stack = transfer->stack;
-	u32 index = find_return(stack->frames, stack->depth, stack->depth, transfer->to.ip);
-
-	return index != NOWHERE && unwind_to(transfer, index - 1);
-}
-
-static struct suspended_stack take_suspended(struct stacks *stacks,
-					     struct suspended_stack *suspended)
-{
-	struct suspended_stack taken = *suspended;
-
-	stacks->suspended.len--;
-	stacks->suspended_frames -= taken.depth;
-	memmove(suspended, suspended + 1,
-		(stacks->suspended.items + stacks->suspended.len - suspended) * sizeof(*suspended));
-	return taken;
-}
-
-static void suspend(struct stacks *stacks, struct stack *stack)
-{
-	size_t size = stack->depth * sizeof(struct frame);
-	struct suspended_stack suspended = { NULL, stack->depth, stack->pid, stack->tid }, *slot;
-
-	/* setcontext() never returns to its caller. */
-	if (!stack->depth || is_named(stack__top(stack), "setcontext")) {
-		stack__cut(stacks, stack, 0, LEAVE_UNWOUND);
-		return;
-	}
-	while (stacks->suspended.len == MAX_SUSPENDED ||
-	       stacks->suspended_frames + stack->depth > MAX_SUSPENDED_FRAMES)
-		free(take_suspended(stacks, stacks->suspended.items).frames);
-	suspended.frames = malloc(size);
-	slot = suspended.frames ? vec_push(&stacks->suspended) : NULL;
-	if (slot) {
-		memcpy(suspended.frames, stack->frames, size);
-		stacks->suspended_frames += suspended.depth;
-		*slot = suspended;
-	} else {
-		free(suspended.frames);
-		stacks->out_of_memory = true;
-	}
-	stack__cut(stacks, stack, 0, LEAVE_SUSPENDED);
-}
-
-/*
- * If the step resumes @suspended, return how many of its frames remain, otherwise 0. Coroutines
- * that switch in the same function appear to return from it normally, so the switch is visible only
- * where their callers differ. A stack may thus be suspended after its top frames were popped.
- */
-static u32 resumes(const struct transfer *transfer, const struct suspended_stack *suspended,
-		   bool loosely)
-{
-	const struct frame *top = &suspended->frames[suspended->depth - 1];
-	u32 index;
-
-	if (suspended->pid != transfer->stack->pid ||
-	    (is_kernel_ip(transfer->to.ip) && suspended->tid != transfer->stack->tid))
-		return 0;
-	if (loosely)
-		return frame__holds(top, &transfer->to) &&
-				       (top->returns & return_bit(transfer->to.ip)) ?
-			       suspended->depth :
-			       0;
-	index = find_return(suspended->frames, suspended->depth, SWITCH_DEPTH, transfer->to.ip);
-	return index == NOWHERE ? 0 : index;
-}
-
-static bool resume_suspended(const struct transfer *transfer, bool loosely)
-{
-	struct stacks *stacks = transfer->stacks;
-
-	vec_for_each(candidate, &stacks->suspended) {
-		u32 depth = resumes(transfer, candidate, loosely);
-		struct suspended_stack suspended;
-
-		if (!depth)
-			continue;
-		suspended = take_suspended(stacks, candidate);
-		suspend(stacks, transfer->stack);
-		for (u32 i = 0; i < suspended.depth; i++)
-			transfer__resume_frame(transfer, &suspended.frames[i]);
-		stack__cut(stacks, transfer->stack, depth, LEAVE_RETURN);
-		if (transfer->stack->depth)
-			stack__top(transfer->stack)->returns |= return_bit(transfer->to.ip);
-		free(suspended.frames);
-		return true;
-	}
-	return false;
-}
-
-static bool resume(const struct transfer *transfer)
-{
-	return resume_suspended(transfer, false) || resume_suspended(transfer, true);
-}
-
-static void switch_to_new_stack(const struct transfer *transfer)
-{
-	suspend(transfer->stacks, transfer->stack);
-	begin_stack(transfer, ENTER_NEW);
-}
-
-/*
- * A per-thread trace stops in one part of the scheduler and resumes in another. The kernel frames
- * are then unknown, but the user frames and the frame that entered the kernel remain valid.
- */
-static bool lose_kernel_frames(const struct transfer *transfer)
-{
-	struct stack *stack = transfer->stack;
-	u32 entry = stack->depth;
-
-	while (entry && is_kernel_ip(stack->frames[entry - 1].entry))
-		entry--;
-	if (!is_kernel_ip(transfer->to.ip) || !entry || entry == stack->depth)
+	if (index == NOWHERE)
 		return false;
-	stack__cut(transfer->stacks, stack, entry + 1, LEAVE_LOST);
-	if (!frame__holds(stack__top(stack), &transfer->to))
-		transfer__push(transfer, &(struct origin){ .kind = FRAME_CALL }, ENTER_NEW);
+	stack__cut(transfer->stacks, transfer->stack, index + 1, LEAVE_UNWOUND);
+	if (!frame__holds(stack__top(transfer->stack), &transfer->to)) {
+		const struct origin cold = { .ret = stack__top(transfer->stack)->ret,
+					     .kind = FRAME_TAIL };
+
+		transfer__push(transfer, &cold, ENTER_NEW);
+	}
 	return true;
+}
+
+/* In a recursion, the trace does not tell which frame is meant. The innermost is the most likely. */
+bool transfer__unwind_to_function(const struct transfer *transfer, u64 returns)
+{
+	struct stack *stack = transfer->stack;
+	u32 index = frames__find_function(stack->frames, stack->depth, &transfer->to, returns);
+
+	frames__mark_rivals(stack->frames, index, &transfer->to, returns);
+	return unwind_to(transfer, index);
+}
+
+bool transfer__return_to_caller(const struct transfer *transfer)
+{
+	struct stack *stack = transfer->stack;
+	u32 index = frames__find_return(stack->frames, stack->depth, stack->depth, transfer->to.ip);
+
+	if (index != NOWHERE)
+		stack__cut(transfer->stacks, stack, index, LEAVE_UNWOUND);
+	return index != NOWHERE;
 }
 
 static bool follows_call(const struct transfer *transfer)
@@ -194,234 +98,154 @@ static bool follows_call(const struct transfer *transfer)
 		(code[4] == 0xff && (code[5] & 0xf8) == 0xd0));
 }
 
-/* The outermost of the unwinder's frames on top of the stack, or NOWHERE. */
-static u32 find_unwinder(const struct stack *stack)
-{
-	u32 found = NOWHERE;
-
-	for (u32 i = stack->depth; i-- > stack->depth - MIN(stack->depth, UNWINDER_DEPTH);)
-		if (is_named(&stack->frames[i], "_Unwind_RaiseException") ||
-		    is_named(&stack->frames[i], "_Unwind_Resume") ||
-		    is_named(&stack->frames[i], "_Unwind_ForcedUnwind"))
-			found = i;
-	return found;
-}
-
-/* The innermost frame below @depth whose call has the target as its landing pad, or NOWHERE. */
-static u32 find_catcher(const struct transfer *transfer, u32 depth)
+/* Those of the target's object, or NULL. */
+static const struct landing_pads *landing_pads_of(const struct transfer *transfer)
 {
 	struct map *known = &transfer->stacks->landing_pads;
 	struct object *object = transfer->to.object;
-	struct landing_pads *landing_pads = map__get(known, (uintptr_t)object);
+	struct landing_pads *pads = object ? map__get(known, (uintptr_t)object) : NULL;
 
-	if (!landing_pads && object) {
-		landing_pads = landing_pads__new(object);
-		if (!landing_pads || map__put(known, (uintptr_t)object, landing_pads)) {
-			landing_pads__free(landing_pads);
-			transfer->stacks->out_of_memory = true;
-			return NOWHERE;
-		}
-	}
-	for (u32 i = depth; landing_pads && i--;) {
-		const struct frame *frame = &transfer->stack->frames[i];
-
-		if (frame->object == object && frame[1].kind != FRAME_TAIL &&
-		    landing_pads__find(landing_pads, frame[1].site) == transfer->to.address)
-			return i;
-	}
-	return NOWHERE;
+	if (pads || !object || is_kernel_ip(transfer->to.ip))
+		return pads;
+	pads = landing_pads__new(object);
+	if (pads && !map__put(known, (uintptr_t)object, pads))
+		return pads;
+	landing_pads__free(pads);
+	transfer->stacks->out_of_memory = true;
+	return NULL;
 }
 
-/* Unwind to a landing pad. Without an LSDA, use the innermost frame of the pad's function. */
-static bool land(const struct transfer *transfer, u32 unwinder)
+/* If the target is a landing pad, unwind to the innermost frame whose call has that pad. */
+static bool land(const struct transfer *transfer)
 {
-	const struct stack *stack = transfer->stack;
-	const struct frame *entry = &stack->frames[unwinder];
-	u32 depth = unwinder;
+	const struct landing_pads *pads = landing_pads_of(transfer);
+	struct stack *stack = transfer->stack;
 
-	if (unwind_to(transfer, find_catcher(transfer, unwinder)))
-		return true;
-	/* A frame that calls _Unwind_Resume() has run its cleanup, so skip it. */
-	if (unwinder && !strcmp(entry->symbol->name, "_Unwind_Resume"))
-		depth = stack__chain(stack, unwinder - 1);
-	return transfer->to.symbol && unwind_to(transfer, find_function(transfer, depth, 0));
+	if (!pads || !landing_pads__has(pads, transfer->to.address))
+		return false;
+	for (u32 i = stack->depth - 1; i--;) {
+		const struct frame *frame = &stack->frames[i];
+
+		if (frame->object == transfer->to.object && frame[1].kind != FRAME_TAIL &&
+		    landing_pads__find(pads, frame[1].site) == transfer->to.address)
+			return unwind_to(transfer, i);
+	}
+	/* A signal handler has thrown it, or it is caught below the outermost known frame. */
+	if (!transfer__unwind_to_function(transfer, 0)) {
+		stack__cut(transfer->stacks, stack, 0, LEAVE_UNWOUND);
+		transfer__begin_stack(transfer, ENTER_NEW, 0);
+	}
+	return true;
 }
 
-/* An indirect jump or a return has led into the middle of a function. */
+/* The target is not the start of a function. @by_return is false for a jump. */
+static bool enter_middle(const struct transfer *transfer, bool by_return)
+{
+	bool switches = transfer->step->block->switches_stack, after_call;
+
+	if (land(transfer) || transfer__return_to_caller(transfer) ||
+	    transfer__resume_call(transfer))
+		return true;
+	/* longjmp: setjmp has returned there before, which tells recursive frames apart. */
+	after_call = follows_call(transfer);
+	if (after_call && (transfer__unwind_to_function(transfer, return_bit(transfer->to.ip)) ||
+			   transfer__resume_function(transfer)))
+		return true;
+	/*
+	 * A plain return to a call that no frame has made is one to another stack. Without a symbol,
+	 * the target of a plain jump may well be the start of a function.
+	 */
+	if ((switches || (by_return ? !after_call : after_call || transfer->to.symbol)) &&
+	    transfer__unwind_to_function(transfer, 0))
+		return true;
+	/* A runtime may unwind a stack from another one. */
+	if (switches && (transfer->stack->frames->flags & FRAME_IS_TRANSIENT) &&
+	    transfer__resume_last(transfer, 0))
+		return true;
+	if (!switches && !by_return && !after_call)
+		return false;
+	transfer__new_stack(transfer);
+	return true;
+}
+
+/* An indirect jump leaves the chain of tail calls at the top of the stack, or loads a new stack. */
 bool transfer__nonlocal_jump(const struct transfer *transfer)
 {
 	struct stack *stack = transfer->stack;
-	u32 unwinder, depth;
 
-	if (!transfer->to.symbol && transfer->to.object == stack__top(stack)->object)
-		return false;
-	unwinder = find_unwinder(stack);
-	if (unwinder != NOWHERE && land(transfer, unwinder))
-		return true;
-	if (unwinder != NOWHERE && transfer->to.symbol) {
-		/* The exception is caught below the outermost known frame. */
-		stack__cut(transfer->stacks, stack, 0, LEAVE_UNWOUND);
-		begin_stack(transfer, ENTER_NEW);
+	/* The dynamic linker starts the program. */
+	if (transfer->to.object && !stack__chain(stack, stack->depth - 1) &&
+	    object__is_entry_point(transfer->to.object, transfer->to.address)) {
+		stack__cut(transfer->stacks, stack, 0, LEAVE_RETURN);
+		transfer__begin_stack(transfer, ENTER_NEW, 0);
 		return true;
 	}
-	if (return_to_caller(transfer) || resume_suspended(transfer, false))
+	if (!code_point__is_start(&transfer->to))
+		return enter_middle(transfer, false);
+	if (transfer->step->block->switches_stack)
+		transfer__new_stack(transfer);
+	return transfer->step->block->switches_stack;
+}
+
+/* A retpoline has overwritten its own return address, and may return through a return thunk. */
+static bool leave_retpoline(const struct transfer *transfer, u32 first)
+{
+	struct stack *stack = transfer->stack;
+
+	for (u32 i = stack->depth; i-- > first;) {
+		if (!(stack->frames[i].flags & FRAME_IN_THUNK))
+			continue;
+		stack__cut(transfer->stacks, stack, i + 1, LEAVE_RETURN);
+		stack->frames[i].flags &= ~FRAME_IN_THUNK;
+		if (!frame__holds(&stack->frames[i], &transfer->to) ||
+		    (stack->frames[i].flags & FRAME_IS_STUB))
+			transfer__jump(transfer);
 		return true;
-	if (!follows_call(transfer))
-		return false;
-	/* longjmp: setjmp has returned there before, which tells recursive frames apart. */
-	depth = stack->depth;
-	if (!unwind_to(transfer, find_function(transfer, depth, return_bit(transfer->to.ip))) &&
-	    !resume_suspended(transfer, true) &&
-	    !unwind_to(transfer, find_function(transfer, depth, 0)))
-		switch_to_new_stack(transfer);
-	return true;
+	}
+	return false;
+}
+
+static void return_from_outermost(const struct transfer *transfer)
+{
+	struct stack *stack = transfer->stack;
+	u8 flags = stack->frames->flags;
+
+	stack__cut(transfer->stacks, stack, 0, LEAVE_RETURN);
+	if (transfer__resume_call(transfer))
+		return;
+	/* A longjmp may lead into a wrapper of setjmp, which then returns for a second time. */
+	if ((flags & FRAME_JUMPED_IN) &&
+	    transfer__resume_last(transfer, return_bit(transfer->to.ip)))
+		return;
+	/* What a coroutine returns to only ends it, and is not its caller. */
+	if (flags & FRAME_IS_COROUTINE)
+		transfer__begin_stack(transfer, ENTER_NEW, FRAME_IS_TRANSIENT);
+	else if (code_point__is_start(&transfer->to))
+		transfer__begin_stack(transfer, ENTER_NEW, 0);
+	else
+		transfer__begin_stack(transfer, ENTER_CALLER, 0);
 }
 
 void transfer__stray_return(const struct transfer *transfer)
 {
 	struct stack *stack = transfer->stack;
 	u32 first = stack__chain(stack, stack->depth - 1);
-	const struct frame *frame = &stack->frames[first];
-	struct origin restorer = origin_like(frame, FRAME_SIGNAL, false);
+	struct origin restorer = origin_like(&stack->frames[first], FRAME_SIGNAL, false);
+	bool switches = transfer->step->block->switches_stack;
 
-	restorer.restorer = true;
-	if (return_to_caller(transfer))
+	restorer.flags = FRAME_IS_RESTORER;
+	if (leave_retpoline(transfer, first) || transfer__return_to_caller(transfer))
 		return;
-	if (frame__is_inner(frame)) {
-		/* A retpoline has overwritten its own return address, to jump. */
-		stack__cut(transfer->stacks, stack, first, LEAVE_RETURN);
-		if (!frame__holds(stack__top(stack), &transfer->to))
-			transfer__jump(transfer);
-	} else if (frame->kind == FRAME_SIGNAL) {
+	if (stack->frames[first].kind == FRAME_SIGNAL && !switches) {
 		stack__cut(transfer->stacks, stack, first, LEAVE_RETURN);
 		transfer__push(transfer, &restorer, ENTER_NEW);
-	} else if (!first) {
-		stack__cut(transfer->stacks, stack, 0, LEAVE_RETURN);
-		if (!resume_suspended(transfer, false))
-			begin_stack(transfer,
-				    code_point__is_start(&transfer->to) ? ENTER_NEW : ENTER_CALLER);
-	} else if (find_unwinder(stack) != NOWHERE && transfer__nonlocal_jump(transfer)) {
+	} else if (!first && !switches) {
+		return_from_outermost(transfer);
+	} else if (transfer__resync_in_kernel(transfer)) {
 		return;
-	} else if (!lose_kernel_frames(transfer) && !resume(transfer)) {
-		switch_to_new_stack(transfer);
+	} else if (code_point__is_start(&transfer->to)) {
+		transfer__new_stack(transfer);
+	} else {
+		enter_middle(transfer, true);
 	}
-}
-
-/* Make the target's function the top frame, when it is unknown how control got there. */
-void transfer__resync(const struct transfer *transfer)
-{
-	struct stack *stack = transfer->stack;
-
-	if (stack->depth && !stack__top(stack)->object)
-		stack__pop(transfer->stacks, stack, LEAVE_LOST);
-	if (!unwind_to(transfer, find_function(transfer, stack->depth, 0)) &&
-	    !lose_kernel_frames(transfer)) {
-		stack__cut(transfer->stacks, stack, 0, LEAVE_LOST);
-		begin_stack(transfer, ENTER_NEW);
-	}
-}
-
-/* The kernel or untraced frame that the step returns from, or NOWHERE. */
-static u32 find_exit_frame(const struct transfer *transfer)
-{
-	const struct stack *stack = transfer->stack;
-	bool to_user = !is_kernel_ip(transfer->to.ip), begins = transfer->step->kind >= STEP_BEGIN;
-	u32 found = NOWHERE;
-
-	for (u32 i = stack->depth; i--;) {
-		const struct frame *frame = &stack->frames[i];
-
-		if (to_user && (frame->kind == FRAME_UNTRACED || frame->kind == FRAME_KERNEL ||
-				is_kernel_ip(frame->entry)))
-			found = i;
-		else if (to_user)
-			break;
-		else if (begins)
-			return frame->kind == FRAME_UNTRACED ? i : NOWHERE;
-		else if (frame->kind == FRAME_KERNEL)
-			return i;
-	}
-	return found;
-}
-
-static bool resumes_at(const struct frame *frame, u64 ip)
-{
-	return frame->ret == ip || frame->ret - SYSCALL_SIZE == ip;
-}
-
-/* Detect exec: the code that the thread should have returned to is no longer mapped. */
-static bool has_called_exec(const struct transfer *transfer, const struct frame *exit_frame)
-{
-	const struct view *view = &transfer->context->user;
-	struct code code;
-
-	if (!exit_frame->ret || is_kernel_ip(exit_frame->ret) || transfer->stack->view == view->id)
-		return false;
-	view__code(view, exit_frame->ret, &code);
-	return code.object != stack__top(transfer->stack)->object;
-}
-
-/* The thread left through @exit_frame, now popped, and resumes at an unexpected address. */
-static void arrive_elsewhere(const struct transfer *transfer, const struct frame *exit_frame)
-{
-	struct stack *stack = transfer->stack;
-	const struct origin handler = origin_like(exit_frame, FRAME_SIGNAL, true);
-
-	if (exit_frame->kind == FRAME_UNTRACED && stack->gaps != transfer->stacks->gaps) {
-		/* The thread may have run during a gap in another stream. */
-		stack__cut(transfer->stacks, stack, 0, LEAVE_LOST);
-	} else if (has_called_exec(transfer, exit_frame)) {
-		stack__cut(transfer->stacks, stack, 0, LEAVE_UNWOUND);
-	} else if (return_to_caller(transfer) || lose_kernel_frames(transfer)) {
-		return;
-	} else if (transfer->to.symbol && !code_point__is_start(&transfer->to)) {
-		if (!unwind_to(transfer, find_function(transfer, stack->depth, 0)) &&
-		    !resume(transfer))
-			switch_to_new_stack(transfer);
-		return;
-	}
-	if (stack->depth)
-		transfer__push(transfer, &handler, ENTER_NEW);
-	else
-		begin_stack(transfer, ENTER_NEW);
-}
-
-/* Tracing resumes, or the kernel returns. */
-void transfer__resume_tracing(const struct transfer *transfer)
-{
-	struct stack *stack = transfer->stack;
-	const struct step *step = transfer->step;
-	u32 index = find_exit_frame(transfer);
-	struct frame exit_frame;
-
-	if (step->ends) {
-		/* Only the kernel is traced, and this step leaves it. */
-		stack__cut(transfer->stacks, stack, 0, LEAVE_RETURN);
-		return;
-	}
-	if (index == NOWHERE ||
-	    (step->block && transfer->to.symbol && step->block->symbol == transfer->to.symbol &&
-	     stack->frames[index].ret != transfer->to.ip)) {
-		/* An IRET to the next instruction, or the trace has restarted. */
-		if (step->kind == STEP_SYNC)
-			stack__cut(transfer->stacks, stack, 0, LEAVE_LOST);
-		transfer__resync(transfer);
-		return;
-	}
-	exit_frame = stack->frames[index];
-	stack__cut(transfer->stacks, stack, index, LEAVE_RETURN);
-	if (stack->depth && stack__top(stack)->restorer &&
-	    !resumes_at(&exit_frame, transfer->to.ip)) {
-		/* That was sigreturn. */
-		exit_frame = *stack__top(stack);
-		stack__pop(transfer->stacks, stack, LEAVE_RETURN);
-	}
-	if (!stack->depth)
-		begin_stack(transfer, step->block && !code_point__is_start(&transfer->to) ?
-					      ENTER_CALLER :
-					      ENTER_NEW);
-	else if (!resumes_at(&exit_frame, transfer->to.ip))
-		arrive_elsewhere(transfer, &exit_frame);
-	else if (!frame__holds(stack__top(stack), &transfer->to))
-		transfer__resync(transfer);
 }

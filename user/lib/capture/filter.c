@@ -9,6 +9,7 @@
 #include "image/host.h"
 #include "util/file.h"
 #include "util/parse.h"
+#include "util/process.h"
 
 #define SEPARATORS WHITE_SPACE ","
 #define NAME_SIZE  1024
@@ -107,16 +108,16 @@ static int find_range(const struct filter *filter, const char *path, u64 *start,
 	return err;
 }
 
-static int add_filter(struct filters *filters, const struct filter *filter,
+static int add_filter(struct filters *filters, const struct filter *filter, s32 pid,
 		      struct rtit_error *error)
 {
 	bool of_file = filter->file[0];
 	char path[PATH_MAX] = "", *text;
 	u64 start, size;
-	int err;
+	int err = of_file ? process__find_file(pid, filter->file, path) : 0;
 
-	if (of_file && !realpath(filter->file, path))
-		return file__read_error(filter->file, errno, error);
+	if (err)
+		return file__read_error(filter->file, -err, error);
 	if (strpbrk(path, SEPARATORS))
 		return error__set(
 			error, EINVAL,
@@ -137,7 +138,7 @@ static int add_filter(struct filters *filters, const struct filter *filter,
 	return 0;
 }
 
-int filters__parse(struct filters *filters, const char *spec, struct rtit_error *error)
+int filters__parse(struct filters *filters, const char *spec, s32 pid, struct rtit_error *error)
 {
 	const char *rest = spec;
 	struct filter filter;
@@ -150,7 +151,7 @@ int filters__parse(struct filters *filters, const char *spec, struct rtit_error 
 				error, EINVAL,
 				"cannot make sense of --filter '%s'; give 'filter' or 'tracestop', then START [/ SIZE] [@ FILE], with no space or comma in FILE",
 				spec);
-		err = add_filter(filters, &filter, error);
+		err = add_filter(filters, &filter, pid, error);
 		rest += strspn(rest, SEPARATORS);
 	} while (!err && *rest);
 	return err;

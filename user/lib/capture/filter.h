@@ -19,6 +19,7 @@ struct filters {
 	bool of_kernel;
 };
 
-int filters__parse(struct filters *filters, const char *spec, struct rtit_error *error);
+/* Files are looked up as for process__find_file(). */
+int filters__parse(struct filters *filters, const char *spec, s32 pid, struct rtit_error *error);
 
 #endif

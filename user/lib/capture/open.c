@@ -156,7 +156,7 @@ static int add_filters(struct capture *capture, struct rtit_error *error)
 
 	if (!capture->options.filter)
 		return 0;
-	err = filters__parse(&filters, capture->options.filter, error);
+	err = filters__parse(&filters, capture->options.filter, capture->options.pid, error);
 	capture->meta.filter = filters.text;
 	if (err)
 		return err;

@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "clock/clock.h"
+#include "packet/packet.h"
 
 #define TSC_PACKET_BITS 56
 #define TMA_CTC_BITS	16
+/* How far the TSCs of two CPUs may differ, for a stream that follows a thread between them. */
+#define TSC_SKEW BIT(20)
+/* A recorder may read the TSC before it stops the trace. This is about a second. */
+#define LATEST_MARGIN INT64_C(0x100000000)
 
 typedef unsigned __int128 u128;
 
@@ -64,14 +69,55 @@ void clock__lose_crystal(struct clock *clock)
 	clock->mtc_mask = 0;
 }
 
-void clock__on_tsc(struct clock *clock, u64 payload)
+/* Of the values with the low bits @payload, the distance from @near to the nearest one. */
+static s64 tsc_distance(u64 payload, u64 near)
+{
+	return (s64)((payload - near) << (64 - TSC_PACKET_BITS)) >> (64 - TSC_PACKET_BITS);
+}
+
+bool tsc__is_after(u64 payload, u64 latest)
+{
+	return latest && tsc_distance(payload, latest) > LATEST_MARGIN;
+}
+
+bool clock__on_tsc(struct clock *clock, u64 payload)
 {
 	u64 near = clock->tsc ?: clock->reference;
-	/* Of the values with these low bits, the one nearest to the last. */
-	s64 ahead = (s64)((payload - near) << (64 - TSC_PACKET_BITS)) >> (64 - TSC_PACKET_BITS);
+	s64 ahead = tsc_distance(payload, near);
+	u64 tsc = ahead < 0 && (u64)-ahead > near ? payload : near + ahead;
+	bool early = tsc + TSC_SKEW < clock->accepted[0], confirmed = clock->ignored;
 
 	clock__lose_crystal(clock);
-	clock->tsc = ahead < 0 && (u64)-ahead > near ? payload : near + ahead;
+	if (tsc__is_after(payload, clock->latest))
+		return false;
+	/* Either this packet or the last is wrong. The one before those, or the next, decides. */
+	clock->ignored = early && !confirmed && tsc < clock->accepted[1];
+	if (clock->ignored)
+		return false;
+	if (early) {
+		clock->floor = 0;
+		clock->corrections++;
+	}
+	clock->accepted[1] = early ? tsc : clock->accepted[0];
+	clock->accepted[0] = tsc;
+	clock->tsc = tsc;
+	return !early || confirmed;
+}
+
+u64 psb__time(const struct trace_config *config, u64 reference, const u8 *bytes, size_t size)
+{
+	struct clock clock = { .config = config, .reference = reference };
+	struct packet_context context = {};
+	struct packet packet;
+
+	for (size_t at = PSB_SIZE; at < size && !clock.tsc; at += packet.size) {
+		if (!packet__parse(&context, bytes + at, size - at, &packet) ||
+		    packet.type == PACKET_PSBEND || packet.type == PACKET_BAD)
+			break;
+		if (packet.type == PACKET_TSC)
+			clock__on_tsc(&clock, packet.payload);
+	}
+	return clock__time(&clock);
 }
 
 void clock__on_tma(struct clock *clock, u16 ctc, u16 fast_counter)

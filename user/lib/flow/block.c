@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 #include <string.h>
-#include "flow/block.h"
+#include "flow/idioms.h"
 #include "util/map.h"
 #include "util/pages.h"
 
@@ -85,29 +85,11 @@ void block_cache__clear(struct block_cache *cache)
 	cache->nr_surveyed = 0;
 }
 
-static bool has_suffix(const char *name, const char *suffix)
-{
-	size_t len = strlen(name), suffix_len = strlen(suffix);
-
-	return len >= suffix_len && !strcmp(name + len - suffix_len, suffix);
-}
-
-static bool is_stub(const struct block *block)
-{
-	static const char retpoline[] = "__x86_indirect_thunk";
-	const struct symbol *symbol = block->symbol;
-
-	if (!symbol || block->insns > 2)
-		return false;
-	if (block->kind == INSN_RET)
-		return !strncmp(symbol->name, retpoline, sizeof(retpoline) - 1);
-	return symbol->end - symbol->start <= 16 && has_suffix(symbol->name, "@plt");
-}
-
 static bool disassemble(struct block *block, const struct view *view, bool symbols)
 {
 	u8 copy[BLOCK_SPAN + INSN_MAX_SIZE];
 	u64 span = BLOCK_SPAN, limit;
+	bool loads_sp = false;
 	struct code code;
 	struct insn insn;
 
@@ -132,6 +114,11 @@ static bool disassemble(struct block *block, const struct view *view, bool symbo
 	while (block->size < span && block->kind == INSN_OTHER &&
 	       insn__decode(block__mode(block), block__end(block), code.bytes + block->size,
 			    code.size - block->size, &insn)) {
+		/* Begin a block at the load, so that it also holds the branch that follows. */
+		if (insn.sp_write == SP_LOADED && symbols && block->insns)
+			break;
+		if (insn.sp_write != SP_KEPT)
+			loads_sp = insn.sp_write == SP_LOADED;
 		block->starts |= BIT(block->size);
 		block->last = block->size;
 		block->size += insn.size;
@@ -139,7 +126,8 @@ static bool disassemble(struct block *block, const struct view *view, bool symbo
 		block->kind = insn.kind;
 		block->target = insn.target;
 	}
-	block->stub = is_stub(block);
+	if (symbols)
+		idioms__classify(block, view, loads_sp);
 	return block->insns;
 }
 

@@ -25,7 +25,10 @@ struct block {
 	u8 insns;
 	u8 kind; /* of the last instruction */
 	u32 chain; /* the next in its bucket: its index, plus one */
-	bool stub; /* it ends in a jump or a return, in code that only forwards a call */
+	/* These three are set only if the cache looks up symbols. See idioms.c. */
+	bool stub; /* it ends in a jump, in code that only forwards a call */
+	bool thunk; /* it ends in the call of a retpoline or return thunk, which never returns */
+	bool switches_stack; /* it loads the stack pointer, and ends in a branch that leaves it so */
 	struct object *object;
 	const struct symbol *symbol;
 	u64 address; /* of @ip in @object */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Handlers for control-flow packets. A packet that does not match the code is an error; if it has
- * an IP, decoding resumes at that IP.
+ * an IP, decoding resumes at that IP, unless it is a TIP that may have been deferred.
  */
 #include "flow/internal.h"
 
@@ -16,6 +16,7 @@ static void begin(struct flow *flow, u64 ip, enum step_kind kind)
 	flow->state = FLOW_ON;
 	flow->status_fup = status_fup;
 	flow->fresh = true;
+	flow->tnt_skipped = false;
 }
 
 /* Call for packets that occur only while tracing is on. Returns whether the IP is known. */
@@ -41,15 +42,33 @@ static void end_transfer(struct flow *flow, u64 to, bool ends)
 void branches__tnt(struct flow *flow, const struct packet *packet)
 {
 	flow->status_fup = false;
-	if (!expect_on(flow))
+	if (!expect_on(flow)) {
+		flow->tnt_skipped |= flow__has(flow, QUIRK_DEFERS_TIPS);
 		return;
+	}
 	if (flow->tnt != TNT_EMPTY) {
 		/* The TIP that the last TNT was waiting for never came. */
 		report__error(flow, FLOW_MISMATCH, FLOW_LOST);
 		return;
 	}
 	flow->tnt = packet->payload;
+	if (flow->in_trampoline && flow->tnt != TNT_EMPTY) {
+		tnt__take(&flow->tnt, 1);
+		trampoline__leave(flow);
+	}
 	walk__consume_tnt(flow);
+}
+
+/* The flow was lost before this TIP to @ip. */
+static void resume_at_tip(struct flow *flow, u64 ip, bool deferred)
+{
+	/* The TNT bits that were skipped may have led past the target of a deferred TIP. */
+	if (!flow->tnt_skipped && !deferred) {
+		begin(flow, ip, STEP_BEGIN);
+	} else if (flow->lost_in_kernel && !is_kernel_ip(ip)) {
+		flow__enter(flow);
+		report__first_error(flow);
+	}
 }
 
 void branches__tip(struct flow *flow, const struct packet *packet)
@@ -62,16 +81,19 @@ void branches__tip(struct flow *flow, const struct packet *packet)
 			report__error(flow, FLOW_MISPLACED_PACKET, FLOW_LOST);
 	} else if (flow->transfer) {
 		end_transfer(flow, flow->last_ip, false);
+	} else if (on && is_kernel_ip(flow->last_ip) && trampoline__enter(flow, 0)) {
+		flow->transfer = STEP_INTERRUPT;
+		end_transfer(flow, flow->last_ip, false);
+	} else if (flow->in_trampoline) {
+		trampoline__leave(flow);
 	} else {
-		/*
-		 * Do not resume at a deferred TIP: the discarded TNT bits had led past its target.
-		 */
+		/* Bits that wait for this TIP show that the processor defers, whatever its model. */
 		bool deferred = flow->tnt != TNT_EMPTY;
 
 		if (on)
 			walk__to_tip(flow, flow->last_ip);
-		if (flow->state != FLOW_ON && !deferred)
-			begin(flow, flow->last_ip, STEP_BEGIN);
+		if (flow->state != FLOW_ON)
+			resume_at_tip(flow, flow->last_ip, deferred);
 	}
 }
 
@@ -105,6 +127,9 @@ void branches__pgd(struct flow *flow, const struct packet *packet)
 
 	if (flow->transfer && flow__has(flow, ERRATUM_SKD022) && at_vm_entry(flow))
 		flow->transfer = 0;
+	if (flow->state == FLOW_ON && !flow->transfer &&
+	    trampoline__enter(flow, has_ip && !is_kernel_ip(flow->last_ip) ? flow->last_ip : 0))
+		flow->transfer = STEP_INTERRUPT;
 	if (flow->transfer)
 		end_transfer(flow, has_ip ? flow->last_ip : 0, true);
 	else if (flow->state == FLOW_OVERFLOWED && flow__has(flow, ERRATUM_APL11))
@@ -194,6 +219,8 @@ void branches__psbend(struct flow *flow, const struct packet *packet __maybe_unu
 		walk__to(flow, flow->psb_ip);
 	events__apply_mode(flow, NULL);
 	flow->nr_events = 0;
+	if (on && flow->state == FLOW_ON)
+		flow__check_gap(flow);
 	if (on && flow->state != FLOW_ON)
 		begin(flow, flow->psb_ip, STEP_SYNC);
 	else if (!on && flow->state != FLOW_OVERFLOWED)
@@ -203,6 +230,10 @@ void branches__psbend(struct flow *flow, const struct packet *packet __maybe_unu
 	flow->fresh = on;
 	flow->stuck = false;
 	flow->depth = 0;
+	flow->returns_lost = false;
+	flow->tnt_skipped = false;
+	flow->lost_in_kernel = false;
+	flow->user_returns.resume_ip = 0;
 	flow->tnt = TNT_EMPTY;
 	report__add_event(flow, EVENT_PSB, flow->psb_offset, 0);
 	report__events(flow, on ? flow->psb_ip : 0);

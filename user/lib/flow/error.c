@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
 #include "flow/error.h"
 
 static const struct {
 	const char *name;
 	const char *explanation;
 } errors[NR_FLOW_ERRORS] = {
+	[FLOW_BAD_TIME] = {
+		"bad_time",
+		"a TSC packet is out of order, as when a virtual machine wrote it; near it, times and threads may be wrong",
+	},
 	[FLOW_BAD_PACKET] = {
 		"bad_packet",
 		"the trace has bytes that are not a valid packet; decoding resumed at the next PSB",
@@ -16,6 +21,10 @@ static const struct {
 	[FLOW_NO_CODE] = {
 		"no_code",
 		"the trace runs where no instruction is known; give JIT code a jitdump file, and a raw trace its --raw or --elf",
+	},
+	[FLOW_UNKNOWN_INSN] = {
+		"unknown_instruction",
+		"the code has an instruction that rtit does not know, or is not what was traced",
 	},
 	[FLOW_MISMATCH] = {
 		"mismatch",
@@ -49,4 +58,11 @@ const char *flow_error__explain(enum flow_error error, const struct object *obje
 	const char *problem = error == FLOW_NO_CODE && object ? object__problem(object) : NULL;
 
 	return problem ?: errors[error].explanation;
+}
+
+const char *flow_error__bytes(u64 payload, char text[INSN_BYTES_TEXT])
+{
+	for (size_t i = 0; i < sizeof(payload); i++)
+		snprintf(text + 3 * i, INSN_BYTES_TEXT - 3 * i, "%02x ", (u8)(payload >> 8 * i));
+	return text;
 }

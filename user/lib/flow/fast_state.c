@@ -198,10 +198,11 @@ struct transition *fast_state__find(struct fast_state *fast)
 bool flow__can_enter_fast_path(const struct flow *flow, size_t size)
 {
 	return flow->state == FLOW_ON && !flow->in_psb && !flow->fresh && size > FAST_MARGIN &&
-	       !flow->stuck && !flow->transfer && !flow->status_fup && !flow->nr_events &&
-	       !flow->due && !flow->packets.bip_size && flow->tnt == TNT_EMPTY &&
-	       flow->context.exec == flow->next_exec && flow->guest == flow->next_guest &&
-	       block_tag(flow__view(flow, flow->ip), 0) && token__can_hold(flow->last_ip);
+	       !flow->stuck && !flow->in_trampoline && !flow->transfer && !flow->status_fup &&
+	       !flow->nr_events && !flow->due && !flow->packets.bip_size &&
+	       flow->tnt == TNT_EMPTY && flow->context.exec == flow->next_exec &&
+	       flow->guest == flow->next_guest && block_tag(flow__view(flow, flow->ip), 0) &&
+	       token__can_hold(flow->last_ip);
 }
 
 bool fast_state__enter(struct fast_state *fast, struct flow *flow, const u8 *bytes, size_t size)

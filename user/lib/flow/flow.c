@@ -19,7 +19,15 @@ static void check_clock(struct flow *flow)
 
 static void on_tsc(struct flow *flow, const struct packet *packet)
 {
-	clock__on_tsc(&flow->context.clock, packet->payload);
+	struct clock *clock = &flow->context.clock;
+	u32 corrections = clock->corrections;
+
+	/* Without sideband, the counts do not depend on time. */
+	if (!clock__on_tsc(clock, packet->payload) &&
+	    (flow->context.config->time.mult || flow->detail >= DETAIL_CALLS))
+		report__notice(flow, FLOW_BAD_TIME);
+	if (clock->corrections != corrections)
+		flow__relocate(flow);
 	check_clock(flow);
 }
 
@@ -278,6 +286,8 @@ size_t flow__feed_until_fast(struct flow *flow, struct flow_worker *worker, cons
 void flow__break(struct flow *flow, struct flow_worker *worker, bool lost)
 {
 	set_worker(flow, worker);
+	if (!lost)
+		walk__end(flow);
 	if (flow->state == FLOW_SEEKING && flow->detail != DETAIL_PSB_ONLY)
 		flow->skipped += flow->joiner.nr_held;
 	flow->offset += flow->joiner.nr_held;
@@ -290,10 +300,11 @@ void flow__break(struct flow *flow, struct flow_worker *worker, bool lost)
 void flow__lost_sideband(struct flow *flow, struct flow_worker *worker)
 {
 	set_worker(flow, worker);
-	report__notice(flow, FLOW_LOST_SIDEBAND, NULL);
+	report__notice(flow, FLOW_LOST_SIDEBAND);
 }
 
-size_t flow__sync_point_size(const struct trace_config *config, const u8 *bytes, size_t size)
+size_t flow__sync_point_size(const struct trace_config *config, u64 latest_tsc, const u8 *bytes,
+			     size_t size)
 {
 	struct packet_context context = { .errata = errata__of(&config->cpu) };
 	u64 needed = BIT(PACKET_FUP) | BIT(PACKET_MODE_EXEC) | (config->tsc ? BIT(PACKET_TSC) : 0);
@@ -305,7 +316,8 @@ size_t flow__sync_point_size(const struct trace_config *config, const u8 *bytes,
 		if (packet.type == PACKET_PSBEND)
 			return needed ? 0 : at;
 		if (packet.type == PACKET_BAD || packet.type == PACKET_OVF ||
-		    !packet__is_allowed(packet.type, PLACE_PSB))
+		    !packet__is_allowed(packet.type, PLACE_PSB) ||
+		    (packet.type == PACKET_TSC && tsc__is_after(packet.payload, latest_tsc)))
 			break;
 		/*
 		 * The IP may be in a uprobe slot, whose instruction only earlier trace identifies.

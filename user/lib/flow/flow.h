@@ -40,6 +40,16 @@ struct flow_stop {
 
 #define FLOW_STOPS 4096
 
+/* The return stack when the flow last left user mode. An error in the kernel leaves it valid. */
+struct user_returns {
+	u64 resume_ip; /* 0 while the flow is in user mode */
+	s32 tid;
+	bool complete; /* no error had lost any of it */
+	bool needed; /* there has been an error since */
+	u32 depth;
+	u64 stack[RETURN_STACK_DEPTH];
+};
+
 enum flow_state {
 	FLOW_SEEKING, /* looking for a PSB */
 	FLOW_OFF, /* PacketEn is clear */
@@ -71,6 +81,8 @@ struct flow {
 	u64 psb_offset;
 	u64 psb_ip;
 	const struct object *missing; /* the object of the last FLOW_NO_CODE */
+	struct flow_event first_error; /* since the last PSB; valid if @returns_lost */
+	u64 gap; /* the last of task.gap that was reported */
 	struct flow_stop *stops; /* by thread, shared by flows decoded in time order; or NULL */
 	struct flow_stop own_stop; /* the last thread's, used if @stops is NULL */
 	u64 slot; /* where a copy of the instruction at @site is being stepped, or 0 */
@@ -78,16 +90,21 @@ struct flow {
 	u64 mapped[FLOW_MAPPED]; /* hop mode: pages known to be mapped, each with its view's ID */
 	u8 next_exec; /* a MODE.Exec that waits for its IP */
 	u8 transfer; /* STEP_INTERRUPT or STEP_ABORT between a FUP and its TIP, or 0 */
+	bool in_trampoline; /* of the probed NOP at @ip; the next branch is its return */
 	bool in_psb;
 	bool psb_has_ip;
 	bool status_fup; /* the next FUP gives an event's address, and has no TIP */
 	bool fresh; /* no trace was consumed since a PSB+ or a resumption set @ip */
 	bool stuck; /* no instruction was decoded since the last FLOW_NO_CODE */
+	bool returns_lost; /* the processor may compress returns whose calls were not decoded */
+	bool tnt_skipped; /* the next TIP may have been deferred past TNT bits that are gone */
+	bool lost_in_kernel; /* the last error had @in_kernel, and the flow has not resumed */
 	bool due; /* the clock has reached @limit_tsc */
 	bool guest;
 	bool next_guest;
 	u8 nr_events;
 	struct flow_event events[FLOW_MAX_EVENTS]; /* pending until the next timed step */
+	struct user_returns user_returns;
 	u32 depth;
 	u64 stack[RETURN_STACK_ROOM];
 };
@@ -115,8 +132,10 @@ void flow__lost_sideband(struct flow *flow, struct flow_worker *worker);
 /*
  * If the PSB+ at @bytes is a sync point, return its size, otherwise 0. After a sync point, a flow's
  * state does not depend on earlier trace, so one flow can end there and another begin.
+ * @latest_tsc is as in struct span.
  */
-size_t flow__sync_point_size(const struct trace_config *config, const u8 *bytes, size_t size);
+size_t flow__sync_point_size(const struct trace_config *config, u64 latest_tsc, const u8 *bytes,
+			     size_t size);
 
 static inline const struct view *flow__view(const struct flow *flow, u64 ip)
 {

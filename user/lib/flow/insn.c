@@ -2,7 +2,11 @@
 #include <Zydis/Zydis.h>
 #include <stdio.h>
 #include <string.h>
-#include "flow/insn.h"
+#include "flow/encoding.h"
+
+/* Register numbers. */
+#define SP 4
+#define BP 5
 
 static const struct {
 	ZydisMachineMode machine;
@@ -86,7 +90,75 @@ static enum insn_kind kind_of(const ZydisDecodedInstruction *in)
 	}
 }
 
-/* FRED's ERETS and ERETU are newer than Zydis 4.0. */
+static bool is_based_on_frame(const ZydisDecodedInstruction *in)
+{
+	unsigned int base = in->raw.modrm.rm == SP ? in->raw.sib.base : in->raw.modrm.rm;
+
+	return !in->raw.rex.B && (base == SP || (base == BP && in->raw.modrm.mod));
+}
+
+static enum sp_write sp_write_of(const ZydisDecodedInstruction *in)
+{
+	bool registers = in->raw.modrm.mod == 3;
+	bool reg_is_sp = in->raw.modrm.reg == SP && !in->raw.rex.R;
+	bool rm_is_sp = registers && in->raw.modrm.rm == SP && !in->raw.rex.B;
+
+	if (in->opcode_map != ZYDIS_OPCODE_MAP_DEFAULT)
+		return SP_KEPT;
+	switch (in->opcode) {
+	case 0x87: /* XCHG */
+	case 0x8b: /* MOV to reg */
+		if (reg_is_sp)
+			return registers || is_based_on_frame(in) ? SP_RESTORED : SP_LOADED;
+		return in->opcode == 0x87 && rm_is_sp ? SP_RESTORED : SP_KEPT;
+	case 0x89: /* MOV to r/m */
+		return rm_is_sp ? SP_RESTORED : SP_KEPT;
+	case 0x8d: /* LEA */
+		return reg_is_sp ? SP_RESTORED : SP_KEPT;
+	case 0x5c: /* POP */
+		return in->raw.rex.B ? SP_KEPT : SP_RESTORED;
+	case 0xc9: /* LEAVE */
+		return SP_RESTORED;
+	default:
+		return SP_KEPT;
+	}
+}
+
+static bool decode_known(enum exec_mode mode, u64 ip, const u8 *bytes, size_t size,
+			 struct insn *insn)
+{
+	ZydisDecodedInstruction in;
+
+	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoders[mode], NULL, bytes, size, &in)))
+		return false;
+	insn->size = in.length;
+	insn->kind = kind_of(&in);
+	insn->sp_write = sp_write_of(&in);
+	insn->target = ip + in.length + in.raw.imm[0].value.s;
+	if (mode != MODE_64)
+		insn->target = (u32)insn->target;
+	return true;
+}
+
+static noinline bool decode_new(enum exec_mode mode, u64 ip, const u8 *bytes, size_t size,
+				struct insn *insn)
+{
+	u8 padded[ENCODING_ROOM] = {}, legacy[ENCODING_ROOM] = {};
+	int longer;
+
+	size = MIN(size, INSN_MAX_SIZE);
+	memcpy(padded, bytes, size);
+	longer = mode == MODE_64 ? encoding__without_rex2(padded, legacy) : -1;
+	if (longer < 0 || !decode_known(mode, ip, legacy, sizeof(legacy), insn))
+		*insn = (struct insn){ .size = encoding__size(mode, longer < 0 ? padded : legacy) };
+	if (insn->size && longer > 0)
+		insn->size += longer;
+	/* REX2 may have named R20 where the legacy form names the stack pointer. */
+	insn->sp_write = SP_KEPT;
+	return insn->size && insn->size <= size;
+}
+
+/* FRED's ERETS and ERETU are newer than Zydis 4.0, and are branches. */
 static bool is_eret(const u8 *bytes, size_t size)
 {
 	return size >= 4 && (bytes[0] & 0xfe) == 0xf2 && !memcmp(bytes + 1, "\x0f\x01\xca", 3);
@@ -94,20 +166,11 @@ static bool is_eret(const u8 *bytes, size_t size)
 
 bool insn__decode(enum exec_mode mode, u64 ip, const u8 *bytes, size_t size, struct insn *insn)
 {
-	ZydisDecodedInstruction in;
-
 	if (is_eret(bytes, size)) {
 		*insn = (struct insn){ .size = 4, .kind = INSN_IRET };
 		return true;
 	}
-	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoders[mode], NULL, bytes, size, &in)))
-		return false;
-	insn->size = in.length;
-	insn->kind = kind_of(&in);
-	insn->target = ip + in.length + in.raw.imm[0].value.s;
-	if (mode != MODE_64)
-		insn->target = (u32)insn->target;
-	return true;
+	return decode_known(mode, ip, bytes, size, insn) || decode_new(mode, ip, bytes, size, insn);
 }
 
 bool insn__disassemble(enum exec_mode mode, u64 ip, const u8 *bytes, size_t size, char *text,

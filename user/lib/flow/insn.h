@@ -38,10 +38,18 @@ enum insn_kind {
 	NR_INSN_KINDS
 };
 
+/* How an instruction replaces the stack pointer, as opposed to moving it by a push, pop or add. */
+enum sp_write {
+	SP_KEPT,
+	SP_RESTORED, /* from a register, or from the stack frame */
+	SP_LOADED, /* from other memory, such as a jmp_buf or the context of a coroutine */
+};
+
 struct insn {
 	u64 target; /* of a direct jump, call or conditional branch */
 	u8 size;
 	u8 kind;
+	u8 sp_write;
 };
 
 static inline bool insn_is_branch(enum insn_kind kind)
@@ -70,7 +78,7 @@ size_t insn__fetch(const struct view *view, u64 ip, u8 *bytes, size_t size);
 /* False if @bytes do not begin with a whole instruction. */
 bool insn__decode(enum exec_mode mode, u64 ip, const u8 *bytes, size_t size, struct insn *insn);
 
-/* Its assembly text in AT&T syntax. False as for insn__decode(). */
+/* Its assembly text in AT&T syntax. False for one that is newer than Zydis. */
 bool insn__disassemble(enum exec_mode mode, u64 ip, const u8 *bytes, size_t size, char *text,
 		       size_t text_size);
 

@@ -27,7 +27,10 @@ void report__events(struct flow *flow, u64 ip);
 void report__skipped(struct flow *flow);
 /* Report @error, discard the control-flow state and enter @state. */
 void report__error(struct flow *flow, enum flow_error error, enum flow_state state);
-void report__notice(struct flow *flow, enum flow_error error, struct object *object);
+/* The same, for a loss of the flow that only follows from @flow->first_error. */
+void report__first_error(struct flow *flow);
+/* Report @error, and go on. */
+void report__notice(struct flow *flow, enum flow_error error);
 
 static __always_inline void report__deliver(struct flow *flow, const struct step *step)
 {
@@ -71,8 +74,18 @@ void walk__past(struct flow *flow, enum insn_kind kind);
 void walk__consume_tnt(struct flow *flow);
 void walk__to_tip(struct flow *flow, u64 to);
 void walk__out(struct flow *flow, u64 to);
+/* The first block on the way to the next branch that needs trace for which @test is true, or that. */
+typedef bool block_test(struct flow *flow, const struct block *block, u64 value);
+const struct block *walk__scan(struct flow *flow, block_test *test, u64 value);
+void walk__push_return(struct flow *flow, u64 ip);
+/* The trace ends. */
+void walk__end(struct flow *flow);
 /* Complete and report @step, whose target @step->to came from a packet. */
 void walk__arrive(struct flow *flow, struct step *step);
+
+/* returns.c: keeps the return stack of user mode across errors in the kernel. */
+void returns__leave_user(struct flow *flow, const struct step *step);
+void returns__enter_user(struct flow *flow, u64 ip);
 
 /* branches.c, and hop.c for hop mode: handlers for control-flow packets. */
 packet_handler branches__tnt, branches__tip, branches__pge, branches__pgd, branches__fup,
@@ -130,6 +143,18 @@ enum emulated uprobe__resume(struct flow *flow, struct step *step);
 /* Translate a FUP's @ip to the address in the original program. */
 u64 uprobe__fup_ip(struct flow *flow, u64 ip);
 
+/* trampoline.c: probed NOPs that the kernel has turned into calls. */
+bool trampoline__holds(struct flow *flow, u64 ip);
+/*
+ * Call for a packet that leaves user mode, or that has an IP in the trampoline. If that is for a
+ * probe, walk to its NOP and return true.
+ */
+bool trampoline__enter(struct flow *flow, u64 ip);
+/* The trampoline has returned. */
+void trampoline__leave(struct flow *flow);
+/* The NOP at the flow's IP has run, so it is not the probe that the next packet is for. */
+void trampoline__pass_nop(struct flow *flow);
+
 /* Update the last IP from @packet. Returns false if its IP is suppressed. */
 static inline bool flow__take_ip(struct flow *flow, const struct packet *packet)
 {
@@ -144,11 +169,21 @@ static inline bool flow__may_have_switched(const struct flow *flow)
 	       clock__tsc(&flow->context.clock) >= flow->switch_tsc;
 }
 
+/* Report the gap in the trace of the running thread, if its trace resumes here after one. */
+static inline void flow__check_gap(struct flow *flow)
+{
+	if (likely(flow->context.task.gap <= flow->gap))
+		return;
+	flow->gap = flow->context.task.gap;
+	report__notice(flow, FLOW_LOST_TRACE);
+}
+
 /* Tracing begins, or enters user mode: another thread may be running. */
 static inline void flow__enter(struct flow *flow)
 {
 	if (flow__may_have_switched(flow))
 		flow->locate(flow, LOCATE_ENTRY, 0);
+	flow__check_gap(flow);
 }
 
 #endif

@@ -7,7 +7,7 @@
 #include "flow/error.h"
 
 enum event_kind {
-	EVENT_ERROR, /* detail: enum flow_error */
+	EVENT_ERROR, /* detail: enum flow_error; payload: see flow_error__bytes() */
 	EVENT_SKIPPED, /* payload: bytes of trace that could not be used */
 	EVENT_PSB, /* payload: its offset in the stream */
 	EVENT_IFLAG, /* payload: the new interrupt flag */
@@ -29,6 +29,8 @@ struct flow_event {
 	u16 detail;
 	u8 kind;
 	bool exact_ip; /* a FUP gave the address of its step */
+	bool in_kernel; /* of an error: none of the user-mode flow has been lost by it so far */
+	bool repeated; /* of an error: the flow was lost again, as a result of this earlier error */
 	struct object *object; /* of an error: what is mapped where the flow was lost, or NULL */
 };
 
@@ -55,6 +57,7 @@ struct step {
 	bool timed; /* a packet marks it, so the flow's clock shows its time */
 	bool sampled; /* hop mode: the instruction at @from ran */
 	bool exits_guest;
+	bool compressed; /* a return that a TNT bit stands for */
 };
 
 /* How much detail a sink needs. Each level costs more than the one before. */
@@ -92,7 +95,8 @@ struct sink {
 /* Whether the step may change the function that is running, or the stack of its callers. */
 static inline bool step__is_call_event(const struct step *step)
 {
-	if (!step->block || !step->target || step->ends || step->nr_events)
+	if (!step->block || !step->target || step->ends || step->nr_events ||
+	    step->block->switches_stack)
 		return true;
 	if (step->kind == STEP_BRANCH && step->block->kind != INSN_JUMP &&
 	    step->block->kind != INSN_JCC && step->block->kind != INSN_JUMP_INDIRECT)

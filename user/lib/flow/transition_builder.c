@@ -95,6 +95,9 @@ inlined_twice bool end_with(struct builder *builder, const struct block *block)
 	const struct block *target = NULL;
 	struct step step;
 
+	/* This may be the system call of a trampoline, called from a NOP before @block. */
+	if (builder->left > TOKEN_TIP && !builder->known && view_of(builder)->has_trampoline)
+		return false;
 	if (builder->left == TOKEN_TIP) {
 		target = block->kind == INSN_JCC || insn_is_far(block->kind) ? NULL :
 									       target_of(builder);
@@ -166,6 +169,7 @@ inlined_twice bool follow(struct builder *builder, const struct block *block)
 		if (from && (!next || is_special(builder, next->ip)))
 			return false;
 		step = step__through(block, taken, next ? next->ip : 0, next);
+		step.compressed = block->kind == INSN_RET;
 		has_call_event = pass(builder, &step);
 		if (!next) {
 			builder->transition->next = STATE_POPPED;

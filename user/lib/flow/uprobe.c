@@ -6,7 +6,9 @@
  * - after the instruction, or at its target: the kernel has emulated it;
  * - at the start of a slot in the "[uprobes]" mapping: a copy is about to be single-stepped.
  *
- * In both cases the flow resumes at the probe and decodes the original instruction from the file.
+ * A third address is in the trampoline of an optimized probe: see trampoline.c.
+ *
+ * In all cases the flow resumes at the probe and decodes the original instruction from the file.
  * Sinks therefore see the program without probes, and no list of probes is needed.
  */
 #include "flow/internal.h"
@@ -33,6 +35,7 @@ void uprobe__leave(struct flow *flow, const struct step *step)
 {
 	struct flow_stop *stop = stop_of(flow);
 
+	flow->in_trampoline = false;
 	if (stop)
 		*stop = (struct flow_stop){ step->kind == STEP_INTERRUPT ? step->from : 0,
 					    turn_of(flow), flow->context.task.tid };
@@ -75,6 +78,7 @@ enum emulated uprobe__resume(struct flow *flow, struct step *step)
 	u64 site = stop && stop->tid == flow->context.task.tid ? stop->ip : 0;
 
 	flow->slot = 0;
+	flow->in_trampoline = false;
 	if (!site)
 		return result;
 	/* A PSB+ may have the same IP as the TIP.PGE that follows, so keep the stop for that. */
@@ -82,13 +86,15 @@ enum emulated uprobe__resume(struct flow *flow, struct step *step)
 		stop->ip = 0;
 	if (site == step->to)
 		return result;
-	if (is_slot(flow, step->to)) {
+	if (trampoline__holds(flow, step->to)) {
+		flow->in_trampoline = true;
+	} else if (is_slot(flow, step->to)) {
 		flow->slot = step->to;
 		flow->site = site;
 	} else if (step->kind != STEP_SYNC && (flow->stops || stop->turn == turn_of(flow))) {
 		result = emulated(flow, site, step->to);
 	}
-	if (flow->slot || result != EMULATED_NOTHING)
+	if (flow->slot || flow->in_trampoline || result != EMULATED_NOTHING)
 		step->to = site;
 	return result;
 }
@@ -97,6 +103,8 @@ u64 uprobe__fup_ip(struct flow *flow, u64 ip)
 {
 	if (flow->state != FLOW_ON)
 		return ip;
+	if (trampoline__holds(flow, ip) && trampoline__enter(flow, ip))
+		return flow->ip;
 	if (flow->slot && ip - flow->slot <= INSN_MAX_SIZE)
 		return flow->site + (ip - flow->slot);
 	/* With this erratum the FUP is for the byte after the INT3. */

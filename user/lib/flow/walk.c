@@ -40,13 +40,43 @@ static inline const struct block *successor(struct flow *flow, const struct bloc
 	return block__next(flow->worker->blocks, flow__view(flow, block->ip), block, taken);
 }
 
+/* Why there is no block at the flow's IP. */
+static enum flow_error why_no_block(const struct flow *flow)
+{
+	u8 bytes[INSN_MAX_SIZE] = {};
+	size_t size = insn__fetch(flow__view(flow, flow->ip), flow->ip, bytes, sizeof(bytes));
+	struct insn insn;
+
+	/* If more bytes would complete the instruction, they are the code that is missing. */
+	return insn__decode(context__mode(&flow->context), flow->ip, bytes, sizeof(bytes), &insn) ||
+			       !size ?
+		       FLOW_NO_CODE :
+		       FLOW_UNKNOWN_INSN;
+}
+
 const struct block *walk__block(struct flow *flow)
 {
 	if (!flow->block)
 		flow->block = look_up(flow, flow->ip);
 	if (!flow->block)
-		fail(flow, FLOW_NO_CODE);
+		fail(flow, why_no_block(flow));
 	return flow->block;
+}
+
+static inline void push_return(struct flow *flow, u64 ip)
+{
+	if (flow->depth == RETURN_STACK_ROOM) {
+		memmove(flow->stack, flow->stack + RETURN_STACK_ROOM - RETURN_STACK_DEPTH,
+			RETURN_STACK_DEPTH * sizeof(*flow->stack));
+		flow->depth = RETURN_STACK_DEPTH;
+	}
+	flow->stack[flow->depth++] = ip;
+}
+
+void walk__push_return(struct flow *flow, u64 ip)
+{
+	if (!flow->context.config->no_retcomp)
+		push_return(flow, ip);
 }
 
 static inline void track_returns(struct flow *flow, const struct block *block)
@@ -55,14 +85,8 @@ static inline void track_returns(struct flow *flow, const struct block *block)
 		return;
 	if (block->kind == INSN_RET && flow->depth)
 		flow->depth--;
-	if (!block__pushes(block))
-		return;
-	if (flow->depth == RETURN_STACK_ROOM) {
-		memmove(flow->stack, flow->stack + RETURN_STACK_ROOM - RETURN_STACK_DEPTH,
-			RETURN_STACK_DEPTH * sizeof(*flow->stack));
-		flow->depth = RETURN_STACK_DEPTH;
-	}
-	flow->stack[flow->depth++] = block__end(block);
+	if (block__pushes(block))
+		push_return(flow, block__end(block));
 }
 
 static __always_inline void finish(struct flow *flow, struct step *step)
@@ -74,8 +98,10 @@ static __always_inline void finish(struct flow *flow, struct step *step)
 	if (step->ends)
 		flow->state = FLOW_OFF;
 	report__step(flow, step);
-	if (unlikely(step->to == flow->switch_ip) && step->to && flow->detail > DETAIL_EDGES)
+	if (unlikely(step->to == flow->switch_ip) && step->to && flow->detail > DETAIL_EDGES) {
 		flow->locate(flow, LOCATE_SWITCH, 0);
+		flow__check_gap(flow);
+	}
 }
 
 /* Run all of @block, whose successors are in the code. */
@@ -105,16 +131,22 @@ void walk__arrive(struct flow *flow, struct step *step)
 	if (step->kind >= STEP_BEGIN ||
 	    (is_kernel_ip(step->from) && !is_kernel_ip(step->to) && !step->ends)) {
 		flow__enter(flow);
-		if (!step->ends && !is_kernel_ip(step->to))
+		if (!step->ends && !is_kernel_ip(step->to)) {
+			returns__enter_user(flow, step->to);
 			emulated = uprobe__resume(flow, step);
+		}
 	} else if (!is_kernel_ip(step->from) && (step->ends || is_kernel_ip(step->to))) {
 		uprobe__leave(flow, step);
+		if (!step->ends)
+			returns__leave_user(flow, step);
 	}
 	if (!step->ends)
 		step->target = look_up(flow, step->to);
 	finish(flow, step);
 	if (emulated >= EMULATED_NOT_TAKEN && flow->block)
 		run_emulated(flow, flow->block, emulated == EMULATED_TAKEN);
+	else if (emulated == EMULATED_PLAIN && flow->context.user.has_trampoline)
+		trampoline__pass_nop(flow);
 }
 
 const struct block *walk__to_branch(struct flow *flow)
@@ -132,21 +164,30 @@ const struct block *walk__to_branch(struct flow *flow)
 	return block;
 }
 
-typedef bool block_test(struct flow *flow, const struct block *block, u64 value);
-
-/* The first block that passes @test and is reachable without trace, or NULL. Reports nothing. */
-static const struct block *look_ahead(struct flow *flow, block_test *test, u64 value)
+/* NULL if the way ends in missing code, or in a loop. Reports nothing. */
+const struct block *walk__scan(struct flow *flow, block_test *test, u64 value)
 {
 	const struct block *block = flow->block ?: look_up(flow, flow->ip);
 	struct loop_guard guard = {};
 
 	flow->block = block;
-	while (block && !test(flow, block, value)) {
-		if (insn_needs_trace(block->kind) || is_looping(&guard, block->ip))
+	while (block && !test(flow, block, value) && !insn_needs_trace(block->kind)) {
+		bool taken = insn_is_branch(block->kind);
+
+		if (is_looping(&guard, block->ip))
 			return NULL;
-		block = successor(flow, block, insn_is_branch(block->kind));
+		block = successor(flow, block, taken) ?:
+				look_up(flow, taken ? block->target : block__end(block));
 	}
 	return block;
+}
+
+/* The same, but NULL unless the block passes @test. */
+static const struct block *look_ahead(struct flow *flow, block_test *test, u64 value)
+{
+	const struct block *block = walk__scan(flow, test, value);
+
+	return block && (!insn_needs_trace(block->kind) || test(flow, block, value)) ? block : NULL;
 }
 
 /* Run up to the start of @goal, which look_ahead() found. */
@@ -194,7 +235,10 @@ bool walk__to(struct flow *flow, u64 ip)
 		return true;
 	goal = flow->tnt == TNT_EMPTY ? look_ahead(flow, leads_to, ip) : NULL;
 	if (!goal) {
-		if (walk__block(flow))
+		/* If the only path leads into missing code, all of that path ran. */
+		if (flow->tnt == TNT_EMPTY && !walk__scan(flow, leads_to, ip) ?
+			    walk__to_branch(flow) :
+			    walk__block(flow))
 			fail(flow, FLOW_MISMATCH);
 		return false;
 	}
@@ -230,6 +274,32 @@ void walk__past(struct flow *flow, enum insn_kind kind)
 		run(flow, goal, false);
 }
 
+/*
+ * Returns false if the next TNT bit is not for this return. The manual says that the TIP of a return
+ * is never deferred, but libipt's users have reported traces where it is. So where TIPs may be
+ * deferred, a bit that cannot be a compressed return is left for a later branch.
+ */
+static bool consume_return(struct flow *flow, const struct block *block)
+{
+	u64 rest = flow->tnt;
+	bool taken = tnt__take(&rest, 1) & 1;
+
+	if (taken && flow->depth) {
+		u64 to = flow->stack[flow->depth - 1];
+		struct step step = step__through(block, true, to, flow__block_at(flow, to));
+
+		flow->tnt = rest;
+		step.compressed = true;
+		finish(flow, &step);
+		return true;
+	}
+	if (taken && flow->returns_lost)
+		report__first_error(flow);
+	else if (!flow__has(flow, QUIRK_DEFERS_TIPS))
+		fail(flow, FLOW_MISMATCH);
+	return false;
+}
+
 /* Bits that are left over belong after a branch whose TIP was deferred. */
 void walk__consume_tnt(struct flow *flow)
 {
@@ -245,15 +315,21 @@ void walk__consume_tnt(struct flow *flow)
 			run(flow, block, tnt__take(&flow->tnt, 1) & 1);
 		} else if (block->kind != INSN_RET || flow->context.config->no_retcomp) {
 			return;
-		} else if ((tnt__take(&flow->tnt, 1) & 1) && flow->depth) {
-			u64 to = flow->stack[flow->depth - 1];
-			struct step step = step__through(block, true, to, flow__block_at(flow, to));
-
-			finish(flow, &step);
-		} else {
-			fail(flow, FLOW_MISMATCH);
+		} else if (!consume_return(flow, block)) {
+			return;
 		}
 	}
+}
+
+/* A return that waits for a TIP at the end of the trace has more likely met the wrong bit. */
+void walk__end(struct flow *flow)
+{
+	const struct block *block = flow->state == FLOW_ON && flow->tnt != TNT_EMPTY ?
+					    flow__block_at(flow, flow->ip) :
+					    NULL;
+
+	if (block && block->kind == INSN_RET && !flow->context.config->no_retcomp)
+		fail(flow, FLOW_MISMATCH);
 }
 
 void walk__to_tip(struct flow *flow, u64 to)

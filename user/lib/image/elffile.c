@@ -58,6 +58,16 @@ void elffile__build_id(int fd, struct build_id *id)
 	elf_end(elf);
 }
 
+u64 elffile__entry_point(int fd)
+{
+	Elf *elf = elffile__begin(fd);
+	GElf_Ehdr header;
+	u64 entry = elf && gelf_getehdr(elf, &header) ? header.e_entry : 0;
+
+	elf_end(elf);
+	return entry;
+}
+
 int elffile__segments(int fd, struct extents *segments)
 {
 	Elf *elf = elffile__begin(fd);
@@ -123,18 +133,23 @@ static int add_table(int fd, const char *name, struct symtab *symtab)
 	GElf_Shdr table = {}, home;
 	Elf_Data *data = elf_getdata(elffile__section(elf, name, &table), NULL);
 	GElf_Sym entry;
+	u16 unit = 0;
 	int err = 0;
 
 	for (int i = 0; !err && data && gelf_getsym(data, i, &entry); i++) {
 		struct symbol symbol = { entry.st_value, entry.st_value + entry.st_size, NULL };
 
+		unit += GELF_ST_TYPE(entry.st_info) == STT_FILE;
 		if (!names_code(&entry) || !gelf_getshdr(elf_getscn(elf, entry.st_shndx), &home) ||
 		    !(home.sh_flags & SHF_EXECINSTR))
 			continue;
 		symbol.name = elf_strptr(elf, table.sh_link, entry.st_name);
-		if (symbol.name && *symbol.name)
-			err = symtab__add(symtab, &symbol, home.sh_addr + home.sh_size,
-					  GELF_ST_BIND(entry.st_info));
+		if (!symbol.name || !*symbol.name)
+			continue;
+		err = symtab__add(symtab, &symbol, home.sh_addr + home.sh_size,
+				  GELF_ST_BIND(entry.st_info));
+		if (!err)
+			symtab->entries.items[symtab->entries.len - 1].unit = unit;
 	}
 	elf_end(elf);
 	return err;

@@ -23,6 +23,8 @@ struct extents {
 Elf *elffile__begin(int fd);
 /* @id gets size 0 if there is none. */
 void elffile__build_id(int fd, struct build_id *id);
+/* 0 if there is none. */
+u64 elffile__entry_point(int fd);
 /* The loadable segments. -ENOEXEC if it is no ELF file. */
 int elffile__segments(int fd, struct extents *segments);
 Elf_Scn *elffile__section(Elf *elf, const char *name, GElf_Shdr *header);

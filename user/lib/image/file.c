@@ -6,6 +6,7 @@
 #include "image/elffile.h"
 #include "image/file.h"
 #include "image/lines.h"
+#include "util/process.h"
 
 #define MAX_LINGERING 256
 
@@ -47,6 +48,9 @@ static void adopt(struct file *file, int fd)
 	file->segments.len = 0;
 	if (!err && !file->raw) {
 		elffile__build_id(fd, &file->build_id);
+		object->entry_point = elffile__entry_point(fd);
+		if (finder__is_too_new(&file->files->finder, &file->id, &file->status))
+			object->doubts |= DOUBT_MODIFIED;
 		err = elffile__segments(fd, &file->segments);
 	}
 	if (err == -ENOEXEC && !strncmp(object->name, "/memfd:", strlen("/memfd:")))
@@ -339,6 +343,7 @@ static int open_named(struct files *files, const char *path, bool raw, struct fi
 
 	if (!file)
 		return error__no_memory(error);
+	file->id.path = process__split_path(file->id.path, &file->mapper.pid);
 	*opened = file;
 	fd = io__open("%s", path);
 	if (fd < 0)

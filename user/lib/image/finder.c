@@ -2,7 +2,6 @@
 #include <elfutils/libdwelf.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include "image/elffile.h"
 #include "image/pins.h"
@@ -46,6 +45,17 @@ int file_id__compare(const void *a, const void *b)
 		return left->vdso_bits < right->vdso_bits ? -1 : 1;
 	order = build_id__compare(&left->build_id, &right->build_id);
 	return order ?: strcmp(left->path, right->path);
+}
+
+bool finder__is_too_new(const struct finder *finder, const struct file_id *id,
+			const struct stat *status)
+{
+	/* The ctime also shows an older file that was moved in. Under --symfs, all files were. */
+	const struct timespec *changed = *finder->symfs ? &status->st_mtim : &status->st_ctim;
+
+	return finder->recorded.tv_sec && !id->build_id.size && !id->vdso_bits &&
+	       (ascending(changed->tv_sec, finder->recorded.tv_sec) ?:
+			ascending(changed->tv_nsec, finder->recorded.tv_nsec)) > 0;
 }
 
 static void begin(struct file_search *search, const struct finder *finder, const struct file_id *id)

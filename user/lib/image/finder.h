@@ -3,11 +3,13 @@
 #ifndef RTIT_IMAGE_FINDER_H
 #define RTIT_IMAGE_FINDER_H
 
+#include <sys/stat.h>
 #include "image/host.h"
 
 struct finder {
 	char *symfs; /* "" for none */
 	bool live;
+	struct timespec recorded; /* when a stored trace was written; zero if unknown */
 	struct pins *pins; /* or NULL */
 	struct vdso_image vdso[2]; /* kept with the trace: [0] has 32 bits, [1] has 64 */
 };
@@ -36,6 +38,10 @@ struct mapper {
 	u64 start;
 	u64 end;
 };
+
+/* Whether a file that cannot be verified, and has @status, has changed since the recording. */
+bool finder__is_too_new(const struct finder *finder, const struct file_id *id,
+			const struct stat *status);
 
 /* The functions that open return a descriptor or a negative errno. */
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 #include <x86intrin.h>
@@ -7,7 +8,7 @@
 #include "image/finder.h"
 #include "image/kallsyms.h"
 #include "image/kind.h"
-#include "util/sorted_vec.h"
+#include "util/process.h"
 
 int host__build_id(const char *path, struct build_id *id)
 {
@@ -52,11 +53,13 @@ static int read_program(const char *path, struct symtab *symtab, struct extents 
 			struct rtit_error *error)
 {
 	const struct finder finder = { .symfs = "" };
+	s32 pid = -1;
+	const char *inside = process__split_path(path, &pid);
 	int fd = io__open("%s", path), debug = -1;
 	int err = fd < 0 ? fd : elffile__segments(fd, segments);
 
 	if (!err && elffile__section_type(fd, ".symtab") == SHT_NULL)
-		debug = finder__open_debug(&finder, fd, path, -1, ".symtab");
+		debug = finder__open_debug(&finder, fd, inside, pid, ".symtab");
 	if (!err)
 		err = elffile__add_functions(fd, debug, symtab);
 	io__close(&debug);
@@ -77,49 +80,18 @@ static int read_kernel(struct symtab *symtab, struct rtit_error *error)
 	return 0;
 }
 
-/* The table must not be finished yet, so that it still has every alias. */
-static int pick_address(const struct symtab *symtab, const char *where, const char *name,
-			unsigned int nth, u64 *address, struct rtit_error *error)
+int host__find_entries(const char *path, const char *name, unsigned int nth,
+		       struct addresses *entries, struct rtit_error *error)
 {
-	enum name_match best = NAME_CLONE;
-	VEC(u64) starts = {};
-	size_t count = 0;
+	struct extents segments = {};
+	struct symtab symtab = {};
+	int err = read_program(path, &symtab, &segments, error) ?:
+			  lookup__run(&(struct lookup){ path, name, nth, false }, &symtab, entries,
+				      error);
 
-	vec_for_each(entry, &symtab->entries) {
-		enum name_match match;
-
-		if (!entry->symbol.name)
-			continue;
-		match = symbol_name__match(entry->symbol.name, name);
-		if (match < best)
-			continue;
-		/* Once demangled, the cold part of a function has the function's name. */
-		if (strstr(entry->symbol.name, ".cold") && !strstr(name, ".cold"))
-			continue;
-		/* Clones count only if the function itself is absent. */
-		if (match > best)
-			starts.len = 0;
-		best = match;
-		if (vec_add(&starts, entry->symbol.start)) {
-			vec_free(&starts);
-			return error__no_memory(error);
-		}
-	}
-	if (!starts.len)
-		return error__set(
-			error, ENOENT,
-			"%s has no function %s; check the name, or install its debug file", where,
-			name);
-	qsort(starts.items, starts.len, sizeof(u64), sorted_vec__compare);
-	vec_for_each(start, &starts)
-		if ((start == starts.items || *start != start[-1]) && ++count == MAX(nth, 1))
-			*address = *start;
-	vec_free(&starts);
-	if (nth ? nth > count : count > 1)
-		return error__set(error, EINVAL,
-				  "%s has %zu function%s named %s; choose one as in '%s #%zu'",
-				  where, count, count == 1 ? "" : "s", name, name, count);
-	return 0;
+	vec_free(&segments);
+	symtab__free(&symtab);
+	return err;
 }
 
 int host__find_symbol(const char *path, const char *name, unsigned int nth, u64 *offset, u64 *size,
@@ -129,16 +101,19 @@ int host__find_symbol(const char *path, const char *name, unsigned int nth, u64 
 	struct extents segments = {};
 	struct symtab symtab = {};
 	const struct symbol *symbol;
-	u64 address = 0, limit;
+	struct addresses found = {};
+	u64 address, limit;
 	int err = path ? read_program(path, &symtab, &segments, error) :
 			 read_kernel(&symtab, error);
 
 	if (!err)
-		err = pick_address(&symtab, where, name, nth, &address, error);
+		err = lookup__run(&(struct lookup){ where, name, nth, true }, &symtab, &found,
+				  error);
 	if (!err && symtab__finish(&symtab))
 		err = error__no_memory(error);
 	if (err)
 		goto out;
+	address = found.items[0];
 	symbol = symtab__find(&symtab, address, &limit);
 	if (!symbol) {
 		err = error__set(error, ENODATA, "%s in %s has no code", name, where);
@@ -150,6 +125,7 @@ int host__find_symbol(const char *path, const char *name, unsigned int nth, u64 
 		if (address - segment->address < segment->size)
 			*offset = address - segment->address + segment->offset;
 out:
+	vec_free(&found);
 	vec_free(&segments);
 	symtab__free(&symtab);
 	return err;

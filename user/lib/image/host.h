@@ -3,6 +3,7 @@
 #ifndef RTIT_IMAGE_HOST_H
 #define RTIT_IMAGE_HOST_H
 
+#include "image/lookup.h"
 #include "image/sideband.h"
 #include "packet/config.h"
 #include "util/error.h"
@@ -18,6 +19,10 @@ int host__kernel_build_id(struct build_id *id);
  */
 int host__find_symbol(const char *path, const char *name, unsigned int nth, u64 *offset, u64 *size,
 		      struct rtit_error *error);
+
+/* The addresses in @path of the function, and of its copies, versions and instances. */
+int host__find_entries(const char *path, const char *name, unsigned int nth,
+		       struct addresses *entries, struct rtit_error *error);
 
 struct vdso_image {
 	void *bytes; /* the caller frees it */

@@ -29,6 +29,8 @@ struct object {
 	const char *problem; /* set once */
 	pthread_mutex_t lock;
 	struct map demangled; /* by the symbol's address in memory; under @lock */
+	u64 entry_point; /* or 0; set before any code is returned */
+	unsigned int doubts;
 	size_t users; /* ranges and others that point here */
 	bool seen; /* a query has returned it, so it must live as long as the machine */
 };

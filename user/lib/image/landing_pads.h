@@ -11,6 +11,8 @@ struct landing_pads;
 struct landing_pads *landing_pads__new(struct object *object);
 void landing_pads__free(void *landing_pads);
 
+/* Whether @address is the landing pad of any call. */
+bool landing_pads__has(const struct landing_pads *landing_pads, u64 address);
 /* The landing pad of the call at @address, or 0. */
 u64 landing_pads__find(const struct landing_pads *landing_pads, u64 address);
 

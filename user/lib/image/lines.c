@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include "image/elffile.h"
 #include "image/lines.h"
+#include "util/file.h"
 #include "util/sorted_vec.h"
 
 struct unit_range {
@@ -16,7 +17,7 @@ struct lines {
 	Dwarf *dwarf;
 	/* Made from the units themselves, because clang writes no .debug_aranges. */
 	VEC(struct unit_range) ranges;
-	struct map paths; /* absolute paths, keyed by libdw's relative name */
+	struct map paths; /* normalized, keyed by the name that libdw gave */
 };
 
 /* libdw opens dwz's supplementary file without checking that it is a regular file. */
@@ -86,20 +87,31 @@ struct lines *lines__new(int fd)
 	return lines;
 }
 
-const char *lines__path(struct lines *lines, Dwarf_Die *unit, const char *file)
+/* The compiler's directory for @unit if it is absolute, otherwise NULL. */
+static const char *directory_of(Dwarf_Die *unit)
 {
 	const char *const *directories;
 	Dwarf_Files *files;
 	size_t count;
-	char *path = map__get(&lines->paths, (uintptr_t)file);
+
+	if (dwarf_getsrcfiles(unit, &files, NULL) || dwarf_getsrcdirs(files, &directories, &count))
+		return NULL;
+	return count && directories[0] && directories[0][0] == '/' ? directories[0] : NULL;
+}
+
+const char *lines__path(struct lines *lines, Dwarf_Die *unit, const char *file)
+{
+	char *path = map__get(&lines->paths, (uintptr_t)file), *whole;
+	const char *directory;
 
 	if (path)
 		return path;
-	if (file[0] == '/' || dwarf_getsrcfiles(unit, &files, NULL) ||
-	    dwarf_getsrcdirs(files, &directories, &count) || !count || !directories[0] ||
-	    directories[0][0] != '/' || asprintf(&path, "%s/%s", directories[0], file) < 0)
+	directory = file[0] == '/' ? NULL : directory_of(unit);
+	if (asprintf(&whole, "%s%s%s", directory ?: "", directory ? "/" : "", file) < 0)
 		return file;
-	if (!map__put(&lines->paths, (uintptr_t)file, path))
+	path = file__normalize(whole);
+	free(whole);
+	if (path && !map__put(&lines->paths, (uintptr_t)file, path))
 		return path;
 	free(path);
 	return file;

@@ -253,6 +253,16 @@ int machine__add_vdso(struct machine *machine, const void *image, size_t size)
 	return 0;
 }
 
+void machine__set_recording_time(struct machine *machine, struct timespec time)
+{
+	machine->files.finder.recorded = time;
+}
+
+int machine__find_gaps(struct machine *machine, struct traced_period *periods, size_t count)
+{
+	return tasks__find_gaps(&machine->tasks, periods, count);
+}
+
 int machine__set_kernel_dir(struct machine *machine, const char *dir)
 {
 	return kernel__set_dir(machine->kernel, dir);

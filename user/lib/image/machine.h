@@ -10,10 +10,14 @@
 #ifndef RTIT_IMAGE_MACHINE_H
 #define RTIT_IMAGE_MACHINE_H
 
+#include <time.h>
 #include "image/object.h"
 #include "image/sideband.h"
 #include "packet/config.h"
 #include "util/error.h"
+
+/* The mapping that a probed NOP calls, since Linux 6.18. */
+#define UPROBE_TRAMPOLINE "[uprobes-trampoline]"
 
 struct machine;
 struct space;
@@ -34,6 +38,7 @@ struct view {
 	 * replaces readable code, gets a new one. 0 where @space is NULL.
 	 */
 	u32 id;
+	bool has_trampoline; /* the process has UPROBE_TRAMPOLINE at some time */
 };
 
 struct code {
@@ -48,6 +53,14 @@ struct task {
 	s32 tid; /* -1 if unknown */
 	const char *comm; /* never NULL; perf's ":TID" or "swapper" where no record names it */
 	u64 until; /* when the answer next changes, or TIME_NEVER */
+	u64 gap; /* if its trace resumes in this turn on a CPU, after a gap: when; otherwise 0 */
+};
+
+/* A time for which there is trace of a CPU. */
+struct traced_period {
+	u64 start;
+	u64 end;
+	s32 cpu;
 };
 
 struct machine *machine__new(const struct machine_options *options);
@@ -85,6 +98,7 @@ int machine__add_elf(struct machine *machine, const char *path, const u64 *base,
 /* File information from a stored trace. Call these before the first event. */
 int machine__expect_build_id(struct machine *machine, const char *path, const struct build_id *id);
 int machine__add_vdso(struct machine *machine, const void *image, size_t size); /* 64- or 32-bit */
+void machine__set_recording_time(struct machine *machine, struct timespec time);
 /* @dir holds kcore, kallsyms and modules: a kcore_dir, or /proc. */
 int machine__set_kernel_dir(struct machine *machine, const char *dir);
 /*
@@ -93,6 +107,12 @@ int machine__set_kernel_dir(struct machine *machine, const char *dir);
  */
 void machine__set_clock(struct machine *machine, const struct tsc_conversion *tsc,
 			s64 monotonic_offset);
+
+/*
+ * For snapshots, where only @periods have trace: find where the trace of a thread has a gap, because
+ * it ran on a CPU at another time. This sorts @periods. Returns 0 or -ENOMEM.
+ */
+int machine__find_gaps(struct machine *machine, struct traced_period *periods, size_t count);
 
 /* An address filter of the kind 'filter': file offsets in @path, or kernel addresses if NULL. */
 int machine__add_filter(struct machine *machine, const char *path, u64 start, u64 size);
@@ -123,6 +143,9 @@ void machine__kernel_view(const struct machine *machine, u64 time, struct view *
  * Start with *@cursor 0; false after the last.
  */
 bool machine__next_view(const struct machine *machine, size_t *cursor, struct view *view);
+
+/* The next object, or NULL. Start with *@cursor 0. */
+const struct object *machine__next_object(const struct machine *machine, size_t *cursor);
 
 /* The first time after @time at which @pid has code at @ip, across exec too, or TIME_NEVER. */
 u64 machine__mapped_after(const struct machine *machine, s32 pid, u64 ip, u64 time);

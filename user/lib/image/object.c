@@ -17,6 +17,16 @@ const char *object__problem(const struct object *object)
 	return __atomic_load_n(&object->problem, __ATOMIC_ACQUIRE);
 }
 
+bool object__is_entry_point(const struct object *object, u64 address)
+{
+	return address && address == object->entry_point;
+}
+
+unsigned int object__doubts(const struct object *object)
+{
+	return object->seen && !object__problem(object) ? object->doubts : 0;
+}
+
 void object__fail(struct object *object, const char *format, ...)
 {
 	va_list args;
@@ -124,16 +134,58 @@ static bool is_clone_suffix(const char *suffix)
 	return *suffix >= '0' && *suffix <= '9';
 }
 
+size_t symbol_name__stem(const char *symbol)
+{
+	const char *end = symbol;
+
+	while (*end && *end != '@' && !is_clone_suffix(end))
+		end++;
+	return end - symbol;
+}
+
+char *symbol_name__demangle(const char *symbol)
+{
+	return is_mangled(symbol) ? demangle(symbol, false) : NULL;
+}
+
+char *symbol_name__signature(const char *symbol)
+{
+	char *plain = is_mangled(symbol) ? cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS) : NULL;
+
+	return plain ?: strdup(symbol);
+}
+
+/* Past the template arguments, or Go's type arguments or an ABI tag, at @text; or NULL. */
+static const char *skip_arguments(const char *text)
+{
+	int depth = 0;
+
+	do {
+		depth += (*text == '<' || *text == '[') - (*text == '>' || *text == ']');
+	} while (*text && *++text && depth > 0);
+	return depth ? NULL : text;
+}
+
 static enum name_match match_spelling(const char *spelling, const char *name)
 {
-	const char *rest;
+	enum name_match match = NAME_EQUAL;
 
-	if (!spelling || strncmp(spelling, name, strlen(name)) != 0)
+	while (spelling && *spelling) {
+		if (*spelling == *name) {
+			spelling++;
+			name++;
+		} else if (*spelling == '<' || *spelling == '[') {
+			spelling = skip_arguments(spelling);
+			match = NAME_CLONE;
+		} else {
+			break;
+		}
+	}
+	if (!spelling || *name)
 		return NAME_DIFFERS;
-	rest = spelling + strlen(name);
-	if (!*rest || (*rest == '@' && strcmp(rest, "@plt") != 0))
-		return NAME_EQUAL;
-	return is_clone_suffix(rest) ? NAME_CLONE : NAME_DIFFERS;
+	if (!*spelling || (*spelling == '@' && strcmp(spelling, "@plt") != 0))
+		return match;
+	return is_clone_suffix(spelling) ? NAME_CLONE : NAME_DIFFERS;
 }
 
 enum name_match symbol_name__match(const char *symbol, const char *name)

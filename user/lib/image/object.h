@@ -29,6 +29,20 @@ const char *object__name(const struct object *object);
 /* Why the object's code cannot be read and what to do about it, or NULL if it can. */
 const char *object__problem(const struct object *object);
 
+/* Whether @address is where the object starts to run as a program. */
+bool object__is_entry_point(const struct object *object, u64 address);
+
+/* Why the code that can be read may not be the code that ran. */
+enum code_doubt {
+	DOUBT_WRITABLE = 1 << 0, /* a process made it writable */
+	DOUBT_MODIFIED = 1 << 1, /* it has no build ID, and is newer than the recording */
+	DOUBT_REPLACED =
+		1 << 2, /* it shared addresses with other code, so only time tells which ran */
+};
+
+/* A set of enum code_doubt. */
+unsigned int object__doubts(const struct object *object);
+
 /*
  * The function that holds @address, or NULL. *@limit, unless NULL, becomes the first address above
  * @address for which the answer differs. Symbols are read on first use. Once the machine has
@@ -43,12 +57,19 @@ const char *object__function_name(struct object *object, const struct symbol *sy
 
 enum name_match {
 	NAME_DIFFERS,
-	NAME_CLONE, /* a copy or a part that the compiler made, such as "f.isra.0" or "f.cold" */
+	NAME_CLONE, /* a copy, part or instance that the compiler made: "f.isra.0", "f.cold", "f<int>" */
 	NAME_EQUAL, /* as in the file or demangled, with or without its version */
 };
 
 /* How the name that a user gave for a function matches @symbol, a name as in the file. */
 enum name_match symbol_name__match(const char *symbol, const char *name);
+
+/* The size of @symbol without its version, and without the suffix of a copy or a part. */
+size_t symbol_name__stem(const char *symbol);
+/* Without parameters, for the caller to free. NULL if it is not mangled. */
+char *symbol_name__demangle(const char *symbol);
+/* Demangled with its parameters, for the caller to free. NULL on ENOMEM. */
+char *symbol_name__signature(const char *symbol);
 
 bool object__line(struct object *object, u64 address, struct source_line *line);
 

@@ -42,6 +42,7 @@ struct sideband {
 			u64 device; /* with @inode, 0 if unknown */
 			u64 inode;
 			bool executable;
+			bool writable;
 			bool kernel;
 		} mmap;
 		struct {

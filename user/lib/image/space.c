@@ -86,6 +86,8 @@ static int restart(struct space *space, u64 time, struct space *origin)
 			return -ENOMEM;
 	}
 	drop_anonymous(space);
+	space->program = origin ? origin->program : NULL;
+	space->has_trampoline |= origin && origin->has_trampoline;
 	if (set_jit(space, time, jit))
 		return -ENOMEM;
 	return history__reset(&space->history, time,
@@ -124,6 +126,45 @@ static int announce_jit(struct space *space, const struct sideband *event)
 	return jit__read(jit, &machine->clock, machine->files.finder.live) ?: follow_jit(space);
 }
 
+/*
+ * The kernel writes no record when code becomes writable but not executable, only when it becomes
+ * executable again. That looks like a mapping of what @old already has. So does a library that is
+ * loaded again at the same address, but that is all of it, and is never the program.
+ */
+static bool was_made_writable(const struct space *space, const struct version *now,
+			      const struct range *old, const struct range *range)
+{
+	bool inside = old->start <= range->start && range->end <= old->end;
+	bool whole = old->start == range->start && old->end == range->end;
+	/* Two events of one thread each write a record. */
+	bool duplicate = now->change == CHANGE_MAP && now->range.start == range->start;
+
+	return inside && (!whole || (old->object == space->program && !duplicate));
+}
+
+/* Mark the objects whose code is put in doubt by @event, which is about to map @range. */
+static void note_doubts(const struct space *space, const struct sideband *event,
+			const struct range *range)
+{
+	const struct version *now = history__at(&space->history, event->time);
+	bool is_file = range->object->name[0] == '/' && range->object != space->anonymous;
+
+	if (is_file && event->mmap.writable)
+		range->object->doubts |= DOUBT_WRITABLE;
+	if (!now || !event->time)
+		return;
+	for (const struct range *old = ranges__from(now->ranges, range->start);
+	     old && old->start < range->end; old = ranges__from(now->ranges, old->end)) {
+		if (old->object == range->object && old->bias == range->bias) {
+			if (is_file && was_made_writable(space, now, old, range))
+				range->object->doubts |= DOUBT_WRITABLE;
+		} else if (old->object != space->anonymous) {
+			old->object->doubts |= DOUBT_REPLACED;
+			range->object->doubts |= is_file ? DOUBT_REPLACED : 0;
+		}
+	}
+}
+
 static int map_code(struct space *space, const struct sideband *event, const struct build_id *id)
 {
 	struct machine *machine = space->machine;
@@ -147,7 +188,10 @@ static int map_code(struct space *space, const struct sideband *event, const str
 							    range.end });
 		if (!range.object)
 			return -ENOMEM;
+		space->program = space->program ?: range.object;
 	}
+	space->has_trampoline |= !strcmp(file.path, UPROBE_TRAMPOLINE);
+	note_doubts(space, event, &range);
 	return history__change(&space->history, event->time, CHANGE_MAP, &range);
 }
 

@@ -10,6 +10,7 @@ struct symtab_entry {
 	struct symbol symbol; /* without a size, it ends where it starts */
 	u64 bound; /* how far it may reach if it has no size */
 	u32 order;
+	u16 unit; /* of a local symbol: which source file of the program it is from */
 	u8 binding; /* STB_* */
 };
 

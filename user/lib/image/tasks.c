@@ -29,17 +29,6 @@ struct thread {
 	VEC(struct identity) identities; /* never empty */
 };
 
-struct turn {
-	u64 time;
-	s32 pid;
-	s32 tid;
-	bool leaves; /* the thread leaves the CPU at @time, instead of arriving */
-};
-
-struct cpu {
-	VEC(struct turn) turns;
-};
-
 static void default_comm(char *comm, s32 tid)
 {
 	snprintf(comm, TASK_COMM_LEN, tid ? ":%d" : "swapper", tid);
@@ -61,6 +50,7 @@ static void free_cpu(void *pointer)
 	struct cpu *cpu = pointer;
 
 	vec_free(&cpu->turns);
+	vec_free(&cpu->resumptions);
 	free(cpu);
 }
 
@@ -108,7 +98,7 @@ static struct thread *find_thread(struct tasks *tasks, const struct sideband *ev
 
 static int take_turn(struct tasks *tasks, const struct sideband *event)
 {
-	struct turn turn = { event->time, event->pid, event->tid,
+	struct turn turn = { event->time, event->time, event->pid, event->tid,
 			     event->kind == SIDEBAND_SWITCH_OUT };
 	struct cpu *cpu = map__get(&tasks->cpus, (u32)event->cpu);
 	struct turn *slot;
@@ -119,11 +109,14 @@ static int take_turn(struct tasks *tasks, const struct sideband *event)
 			free(cpu);
 			return -ENOMEM;
 		}
+		cpu->number = event->cpu;
 	}
 	slot = cpu->turns.len ? &cpu->turns.items[cpu->turns.len - 1] : NULL;
 	if (slot && slot->time <= turn.time && slot->tid == turn.tid && !slot->leaves &&
-	    !turn.leaves)
+	    !turn.leaves) {
+		slot->running = turn.time;
 		return 0;
+	}
 	slot = sorted_vec_insert(&cpu->turns, event->time);
 	if (!slot)
 		return -ENOMEM;
@@ -230,11 +223,11 @@ void tasks__thread(struct tasks *tasks, s32 tid, u64 time, struct task *task)
 	const struct identity *identity;
 
 	if (!thread) {
-		*task = (struct task){ tid ? -1 : 0, tid, nameless(tasks, tid), TIME_NEVER };
+		*task = (struct task){ tid ? -1 : 0, tid, nameless(tasks, tid), TIME_NEVER, 0 };
 		return;
 	}
 	identity = identity_at(thread, time);
-	*task = (struct task){ identity->pid, tid, identity->comm, TIME_NEVER };
+	*task = (struct task){ identity->pid, tid, identity->comm, TIME_NEVER, 0 };
 	if (identity + 1 < thread->identities.items + thread->identities.len)
 		task->until = identity[1].time;
 }
@@ -256,8 +249,10 @@ void tasks__on_cpu(struct tasks *tasks, s32 number, u64 time, struct task *task)
 	if (turn < last)
 		until = turn->leaves ? turn->time : turn[1].time;
 
-	tasks__thread(tasks, turn->tid, turn->leaves ? time : MAX(time, turn->time), task);
+	time = turn->leaves ? time : MAX(time, turn->time);
+	tasks__thread(tasks, turn->tid, time, task);
 	task->until = MIN(task->until, until);
+	cpu__find_gap(cpu, time, task);
 	if (task->pid < 0)
 		task->pid = turn->pid;
 }

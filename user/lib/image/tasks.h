@@ -6,9 +6,31 @@
 #include <pthread.h>
 #include "image/machine.h"
 #include "util/map.h"
+#include "util/vec.h"
 
 /* A thread runs on in the kernel after its exit record; it is remembered for this long. */
 #define EXIT_GRACE_NS 1000000000
+
+struct turn {
+	u64 time;
+	u64 running; /* the last record of its arrival, by which its tracing had begun */
+	s32 pid;
+	s32 tid;
+	bool leaves; /* the thread leaves the CPU at @time, instead of arriving */
+};
+
+/* A time for which a thread has trace again, after it ran without. */
+struct resumption {
+	u64 start;
+	u64 end;
+	s32 tid;
+};
+
+struct cpu {
+	s32 number;
+	VEC(struct turn) turns;
+	VEC(struct resumption) resumptions;
+};
 
 struct tasks {
 	struct map threads;
@@ -27,5 +49,10 @@ s32 tasks__next_alive(const struct tasks *tasks, size_t *cursor);
 void tasks__forget(struct tasks *tasks, u64 time, void (*keep)(void *context, s32 pid),
 		   void *context);
 void tasks__free(struct tasks *tasks);
+
+/* task_gaps.c */
+int tasks__find_gaps(struct tasks *tasks, struct traced_period *periods, size_t count);
+/* Add to @task, which runs on @cpu at @time, what is known of a gap before that. */
+void cpu__find_gap(const struct cpu *cpu, u64 time, struct task *task);
 
 #endif

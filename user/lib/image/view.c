@@ -23,6 +23,7 @@ static void view_space(const struct space *space, u64 time, struct view *view)
 		return;
 	view->space = space;
 	view->id = mapped->id;
+	view->has_trampoline = space->has_trampoline;
 	view->until = history__until(&space->history, mapped);
 	if (next_jit < space->jits.len)
 		view->until = MIN(view->until, space->jits.items[next_jit].time);
@@ -66,6 +67,11 @@ bool machine__next_view(const struct machine *machine, size_t *cursor, struct vi
 	*cursor = among_threads + 1;
 	machine__user_view(machine, pid, TIME_NEVER, view);
 	return pid >= 0;
+}
+
+const struct object *machine__next_object(const struct machine *machine, size_t *cursor)
+{
+	return *cursor < machine->objects.all.len ? machine->objects.all.items[(*cursor)++] : NULL;
 }
 
 u64 machine__mapped_after(const struct machine *machine, s32 pid, u64 ip, u64 time)
@@ -126,7 +132,9 @@ bool view__filtered_out(const struct view *view, u64 ip)
 		return false;
 	range = ranges__find(history__at(&space->history, view->time)->ranges, ip);
 	vec_for_each(filter, &space->machine->filters) {
-		if (filter->path && (!range || strcmp(filter->path, range->object->name) != 0))
+		/* A file in a chroot or container has another directory in the mmap records. */
+		if (filter->path &&
+		    (!range || strcmp(basename(filter->path), basename(range->object->name)) != 0))
 			continue;
 		if (ip + (filter->path ? range->bias : 0) - filter->start < filter->size)
 			return false;

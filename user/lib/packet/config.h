@@ -35,6 +35,7 @@ struct trace_config {
 	bool event_trace; /* the processor has Event Trace, so MODE.Exec carries IF */
 	bool kernel; /* ring 0 may be traced */
 	bool probed; /* a trigger has uprobes in the code */
+	u64 probe_ip; /* of the probe that fired, or 0 */
 	/* For naming events as perf does. */
 	char modifiers[8]; /* such as ":u" */
 	u16 name_width; /* of the longest name of a recorded event */

@@ -3,12 +3,13 @@
 #include "packet/errata.h"
 
 #define CORE (ERRATUM_BDM70 | ERRATUM_SKD022)
+#define ATOM (ERRATUM_APL11 | QUIRK_DEFERS_TIPS)
 
 /*
  * For an unlisted processor: the workarounds that only accept what would otherwise be an error, and
  * so cannot change the meaning of a valid trace.
  */
-#define HARMLESS (ERRATUM_BDM70 | ERRATUM_SKD010 | ERRATUM_APL11 | ERRATUM_APL12 | ERRATUM_SKL014)
+#define HARMLESS (ERRATUM_BDM70 | ERRATUM_SKD010 | ATOM | ERRATUM_APL12 | ERRATUM_SKL014)
 
 /* Every stepping of a model is taken to have its errata. */
 static const struct {
@@ -30,15 +31,15 @@ static const struct {
 	{ CORE | ERRATUM_SKZ84, 6, { 0x8f, 0xad, 0xae, 0xcf } },
 	{ CORE | ERRATUM_SKZ84, 19, { 0x01 } },
 	/* Hybrids since Alder Lake */
-	{ CORE | ERRATUM_APL11,
+	{ CORE | ATOM,
 	  6,
 	  { 0x97, 0x9a, 0xaa, 0xac, 0xb5, 0xb7, 0xba, 0xbd, 0xbf, 0xc5, 0xc6, 0xcc, 0xd5 } },
-	{ CORE | ERRATUM_APL11, 18, { 0x01, 0x03 } },
+	{ CORE | ATOM, 18, { 0x01, 0x03 } },
 	/* Goldmont */
-	{ ERRATUM_APL11 | ERRATUM_APL12 | ERRATUM_FUP_NLIP, 6, { 0x5c } },
-	{ ERRATUM_APL11 | ERRATUM_APL12, 6, { 0x5f } },
+	{ ATOM | ERRATUM_APL12 | ERRATUM_FUP_NLIP, 6, { 0x5c } },
+	{ ATOM | ERRATUM_APL12, 6, { 0x5f } },
 	/* Atoms since Goldmont Plus */
-	{ ERRATUM_APL11, 6, { 0x7a, 0x86, 0x96, 0x9c, 0xaf, 0xb6, 0xdd } },
+	{ ATOM, 6, { 0x7a, 0x86, 0x96, 0x9c, 0xaf, 0xb6, 0xbe, 0xdd } },
 };
 
 unsigned int errata__of(const struct cpu_model *cpu)

@@ -26,6 +26,8 @@ enum erratum {
 	ERRATUM_APL12 = 1 << 8,
 	/* The FUP of a software interrupt holds the address of the next instruction. */
 	ERRATUM_FUP_NLIP = 1 << 9,
+	/* Not an erratum: the manual lets a TIP come after TNT bits of later branches. */
+	QUIRK_DEFERS_TIPS = 1 << 10,
 	/*
 	 * SKL168 drops the CYC and MTC before a PSB. It needs no flag: the clock never calibrates
 	 * by counting cycles, and the TSC in that PSB+ sets it again.

@@ -346,6 +346,7 @@ void meta__trace_config(const struct meta *meta, struct trace_config *config)
 		.event_trace = meta->event_trace,
 		.kernel = !attr->exclude_kernel,
 		.probed = meta->has_mark,
+		.probe_ip = meta->has_mark && meta->mark.kind != TRIGGER_CRASH ? meta->mark.ip : 0,
 	};
 	name_modifiers(attr, config->modifiers, sizeof(config->modifiers));
 	vec_for_each(event, &meta->events.all)

@@ -203,10 +203,13 @@ static void get_mmap(struct cursor *body, const struct record *record, struct si
 				PERF_RECORD_MISC_KERNEL;
 	sideband->mmap.executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
 	if (record->type == PERF_RECORD_MMAP2) {
+		u32 protection;
+
 		get_file_identity(body, record->misc, sideband);
+		protection = cursor__get(body, u32);
+		sideband->mmap.writable = protection & PROT_WRITE;
 		/* perf leaves the protection out of its records for kernel mappings. */
-		sideband->mmap.executable = cursor__get(body, u32) & PROT_EXEC ||
-					    sideband->mmap.kernel;
+		sideband->mmap.executable = protection & PROT_EXEC || sideband->mmap.kernel;
 		cursor__take(body, sizeof(u32));
 	}
 	sideband->mmap.path = cursor__string(body);

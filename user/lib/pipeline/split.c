@@ -81,7 +81,7 @@ static size_t find_sync_point(const struct segment *segment, size_t *byte)
 		*byte += packet__find_psb(span->data + *byte,
 					  MIN(last + 2 * PSB_SIZE, span->size) - *byte, &found);
 		if (found && *byte < last)
-			size = flow__sync_point_size(config, span->data + *byte,
+			size = flow__sync_point_size(config, span->latest_tsc, span->data + *byte,
 						     span->size - *byte);
 		if (size || !found)
 			break;

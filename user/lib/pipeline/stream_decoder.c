@@ -104,6 +104,7 @@ void stream_decoder__select_span(struct stream_decoder *decoder, const struct sp
 	decoder->tid = span->tid;
 	decoder->flow.context.cpu = span->cpu;
 	decoder->flow.context.clock.reference = span->reference_tsc;
+	decoder->flow.context.clock.latest = span->latest_tsc;
 	if (!decoder->located)
 		flow__relocate(&decoder->flow);
 }

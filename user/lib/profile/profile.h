@@ -131,8 +131,7 @@ struct covered {
 	const char *file;
 	u32 line;
 	enum covered_kind kind;
-	const char *name; /* of the function that it is or is in, not demangled */
-	u64 address;
+	const char *name; /* of the function that it is or is in, not demangled; empty for a line */
 	u64 count;
 	u64 taken; /* of a branch's @count */
 };

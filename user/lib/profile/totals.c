@@ -65,7 +65,7 @@ void totals__subtract(struct totals *totals, const struct totals *earlier)
 		const struct problem *old = find_problem(earlier, problem->kind, problem->object,
 							 problem->message);
 
-		if (old && problem__is_flow_error(problem))
+		if (old && problem__recurs(problem))
 			problem->count = difference(problem->count, old->count);
 		if (problem->count)
 			totals->problems.items[kept++] = *problem;
@@ -95,8 +95,9 @@ double totals__coverage(const struct totals *totals)
 	return (double)totals->covered_time / (double)MAX(totals->elapsed_time, 1);
 }
 
-bool problem__is_flow_error(const struct problem *problem)
+bool problem__recurs(const struct problem *problem)
 {
 	return strcmp(problem->kind, PROBLEM_UNTRACED_PROCESS) != 0 &&
+	       strcmp(problem->kind, PROBLEM_CHANGED_CODE) != 0 &&
 	       strcmp(problem->kind, PROBLEM_CAPTURE) != 0;
 }

@@ -7,6 +7,8 @@
 
 /* The kinds of problem that are not errors in decoding; flow_error__name() gives the others. */
 #define PROBLEM_UNTRACED_PROCESS "untraced_process"
+#define PROBLEM_CHANGED_CODE	 "changed_code"
+#define PROBLEM_AMBIGUOUS_STACK	 "ambiguous_stack"
 #define PROBLEM_CAPTURE		 "capture"
 
 /* Its strings belong to the totals. */
@@ -41,7 +43,7 @@ int totals__add_problem(struct totals *totals, const char *kind, const char *obj
 			const char *message, u64 count);
 int totals__merge(struct totals *sum, const struct totals *more);
 
-/* Leave what came after @earlier. A process that is untraced stays so, so that problem remains. */
+/* Leave what came after @earlier. A problem that is not a recurring one remains. */
 void totals__subtract(struct totals *totals, const struct totals *earlier);
 
 /* Frees the problems, and leaves the counts. */
@@ -52,7 +54,8 @@ bool totals__are_exact(const struct totals *totals);
 /* The share of the time for which tracing was on, from 0 to 1. */
 double totals__coverage(const struct totals *totals);
 
-bool problem__is_flow_error(const struct problem *problem);
+/* Whether it happens at points in the trace, which its count counts. Others last once they begin. */
+bool problem__recurs(const struct problem *problem);
 
 /* Subtraction that stops at 0. */
 static inline u64 difference(u64 later, u64 earlier)

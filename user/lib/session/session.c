@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "analysis/doubts.h"
 #include "session/session.h"
 #include "util/monotonic.h"
 
@@ -102,7 +103,8 @@ int session__totals(struct session *session, struct totals *totals, struct rtit_
 	counts__merge(&sum, &analysis->counts);
 	if (analysis->ops->collect)
 		analysis->ops->collect(analysis, &sum);
-	err = counts__to_totals(&sum, source__status(session->source), totals);
+	err = counts__to_totals(&sum, source__status(session->source), totals) ?:
+		      doubts__add(totals, analysis, session->source);
 	counts__free(&sum);
 	totals->trace_bytes = session__progress(session).decoded;
 	totals->partial = source__incomplete(session->source);

@@ -3,6 +3,7 @@
  * A perf.data source. A file is scanned once for its sideband and the locations of its trace, which
  * is then returned oldest first. A pipe's trace is returned as it arrives, with a short delay.
  */
+#include <sys/stat.h>
 #include "perfdata/reader.h"
 #include "source/ordered_events.h"
 #include "source/internal.h"
@@ -31,6 +32,7 @@ static int add_trace(struct file_source *file, struct record *record)
 	struct chunk chunk = {
 		.offset = aux.offset,
 		.reference_tsc = aux.reference,
+		.latest_tsc = aux.reference,
 		.time = meta->snapshot ? tsc_to_time(&meta->time, aux.reference) : 0,
 		.cpu = aux.cpu,
 		.tid = aux.tid,
@@ -204,11 +206,23 @@ static int find_trace(struct file_source *file, struct rtit_error *error)
 		reader->input.name);
 }
 
+static const char *remedy_for_loss(const struct meta *meta)
+{
+	if (meta->snapshot)
+		return "a snapshot keeps only the newest trace of each CPU, so take it with a larger -m";
+	if (meta__trace_event(meta)->attr.config1 & RTIT_CONFIG1_LOSSLESS)
+		return "record with a larger --backlog or -m";
+	return "record with --lossless, or a larger --backlog or -m";
+}
+
 static int prepare_machine(struct file_source *file, struct rtit_error *error)
 {
 	const struct meta *meta = &file->reader.meta;
 	struct machine *machine = file->source.machine;
+	struct stat status;
 
+	if (file->reader.input.mapped && !fstat(file->reader.input.fd, &status))
+		machine__set_recording_time(machine, status.st_mtim);
 	if (source__adopt_meta(&file->source, meta))
 		return error__no_memory(error);
 	/* An invalid vDSO image is reported later, if the trace needs it. */
@@ -217,9 +231,7 @@ static int prepare_machine(struct file_source *file, struct rtit_error *error)
 			return error__no_memory(error);
 	if (file->reader.kcore_dir && machine__set_kernel_dir(machine, file->reader.kcore_dir))
 		return error__no_memory(error);
-	file->source.status.remedy = meta__trace_event(meta)->attr.config1 & RTIT_CONFIG1_LOSSLESS ?
-					     "record with a larger --backlog or -m" :
-					     "record with --lossless, or a larger --backlog or -m";
+	file->source.status.remedy = remedy_for_loss(meta);
 	file->ready = true;
 	return 0;
 }

@@ -70,6 +70,7 @@ static int take_trace(struct live_source *live, const struct ring_batch *batch)
 			.size = piece->size,
 			.offset = piece->offset,
 			.reference_tsc = batch->reference_tsc,
+			.latest_tsc = batch->reference_tsc,
 			.cpu = piece->ring->cpu,
 			.tid = piece->ring->tid,
 			.snapshot = live->capture.options.snapshot && piece->first,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "packet/packet.h"
 #include "source/ordered_events.h"
 
 #define MAX_STREAMS 16384
@@ -34,6 +35,33 @@ static int no_stream(const struct ordered_events *events)
 	return events->streams.len < MAX_STREAMS ? -ENOMEM : -EBADMSG;
 }
 
+/* Note the time for which @chunk, of a snapshot, has trace of its CPU. */
+static int add_period(struct ordered_events *events, const struct chunk *chunk)
+{
+	struct traced_period period = { .cpu = chunk->cpu };
+	struct trace_config config;
+	bool found;
+	size_t psb = packet__find_psb(chunk->data, chunk->size, &found);
+
+	meta__trace_config(events->meta, &config);
+	if (found)
+		period.start = psb__time(&config, chunk->latest_tsc, chunk->data + psb,
+					 chunk->size - psb);
+	period.end = tsc_to_time(&config.time, chunk->latest_tsc);
+	events->periods_batch = events->batch + 1;
+	return period.start && period.start < period.end ? vec_add(&events->periods, period) : 0;
+}
+
+/* Call before a round, which will have the chunks up to @batch. */
+static int find_gaps(struct ordered_events *events, u64 batch)
+{
+	if (!events->periods_batch || !events->periods.len)
+		return 0;
+	if (events->periods_batch - 1 <= batch)
+		events->periods_batch = 0;
+	return machine__find_gaps(events->machine, events->periods.items, events->periods.len);
+}
+
 int ordered_events__add_chunk(struct ordered_events *events, struct chunk *chunk)
 {
 	struct stream *stream = chunk->size ? find_stream(events, chunk->cpu, chunk->tid) : NULL;
@@ -41,6 +69,10 @@ int ordered_events__add_chunk(struct ordered_events *events, struct chunk *chunk
 	if (!stream) {
 		free(chunk->copy);
 		return chunk->size ? no_stream(events) : 0;
+	}
+	if (events->meta->snapshot && chunk->data && chunk->cpu >= 0 && add_period(events, chunk)) {
+		free(chunk->copy);
+		return -ENOMEM;
 	}
 	events->latest = stream;
 	events->bytes_queued += chunk->data ? chunk->size : 0;
@@ -335,7 +367,7 @@ int ordered_events__round(struct ordered_events *events, const struct round_limi
 	size_t max_spans = limits->bytes == UINT64_MAX ? SIZE_MAX :
 							 ROUND_SPANS + events->streams.len;
 	bool timed = meta__is_timed(events->meta);
-	int err = build_heap(events, limits);
+	int err = find_gaps(events, limits->batch) ?: build_heap(events, limits);
 	u64 bytes = 0;
 
 	events->spans.len = 0;
@@ -382,6 +414,7 @@ void ordered_events__free(struct ordered_events *events)
 	vec_free(&events->samples);
 	task_stats__free(&events->task_stats);
 	map__free(&events->streams, free_stream);
+	vec_free(&events->periods);
 	vec_free(&events->heap);
 	vec_free(&events->spans);
 }

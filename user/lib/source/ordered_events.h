@@ -38,6 +38,9 @@ struct ordered_events {
 	u64 bytes_queued;
 	u32 nr_numbered;
 
+	VEC(struct traced_period) periods; /* of snapshots */
+	u64 periods_batch; /* of the newest, plus one; 0 once its gaps have been found */
+
 	VEC(struct stream *) heap;
 	VEC(struct span) spans;
 };

@@ -22,6 +22,7 @@ struct span {
 	size_t size; /* at most a few MiB; 0 if the span only reports a loss */
 	u64 offset; /* of @data in the stream */
 	u64 reference_tsc; /* a TSC value near the span, for its top byte; 0 if unknown */
+	u64 latest_tsc; /* the span had been written by then; 0 if unknown */
 	u32 stream; /* numbered from 0, without holes */
 	s32 cpu; /* -1 in a stream that follows a thread */
 	s32 tid; /* the thread that all of it belongs to, or -1: ask the machine about @cpu */

@@ -152,6 +152,8 @@ static int enter_snapshot(struct stream *stream, struct chunk *chunk)
 
 	advance(chunk, overlap);
 	stream->restart = !overlap;
+	/* Between two snapshots of a thread is a gap. Between two AUX samples, none is expected. */
+	stream->loss_due |= !overlap && stream->started && stream->cpu < 0 && chunk->latest_tsc;
 	/* A snapshot's own offset is a guess, or absent. */
 	if (overlap || chunk->offset < stream->position)
 		chunk->offset = stream->position;
@@ -203,6 +205,7 @@ static int take_trace(struct stream *stream, struct chunk *chunk, struct span *s
 	span->data = chunk->data;
 	span->size = next_span_size(stream, chunk);
 	span->reference_tsc = chunk->reference_tsc;
+	span->latest_tsc = chunk->latest_tsc;
 	span->tid = chunk->tid;
 	if (span->size) {
 		span->restart = stream->restart;

@@ -11,6 +11,7 @@ struct chunk {
 	size_t size;
 	u64 offset;
 	u64 reference_tsc;
+	u64 latest_tsc;
 	u64 time; /* of a snapshot: later snapshots have no new trace from before this time */
 	u64 batch; /* it may be decoded once the sideband of this batch has been applied */
 	s32 cpu;

@@ -45,6 +45,13 @@ int file__write_all(int fd, const void *data, size_t size)
 	return 0;
 }
 
+bool file__is_same(const char *one, const char *other)
+{
+	struct stat a, b;
+
+	return !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 bool file__is_standard_output(const char *path)
 {
 	struct stat named, standard;
@@ -82,6 +89,36 @@ char *file__resolve(const char *path)
 		current = next;
 	}
 	return current;
+}
+
+char *file__normalize(const char *path)
+{
+	char *result = malloc(strlen(path) + 2), *start, *end;
+
+	if (!result)
+		return NULL;
+	start = stpcpy(result, path[0] == '/' ? "/" : "");
+	end = start;
+	for (const char *part = path; *(part += strspn(part, "/"));) {
+		size_t size = strcspn(part, "/");
+		bool up = size == 2 && !memcmp(part, "..", 2);
+
+		if (up && end > start) {
+			for (end--; end > start && end[-1] != '/';)
+				end--;
+		} else if (up ? path[0] != '/' : size != 1 || *part != '.') {
+			end = stpcpy(mempcpy(end, part, size), "/");
+			start = up ? end : start;
+		}
+		part += size;
+	}
+	end[end > result + 1 ? -1 : 0] = '\0';
+	/* A ".." after a symbolic link leads elsewhere. */
+	if (path[0] != '/' || !strstr(path, "/../") || access(path, F_OK) ||
+	    file__is_same(path, result))
+		return result;
+	free(result);
+	return realpath(path, NULL);
 }
 
 char *file__temporary_name(const char *path)

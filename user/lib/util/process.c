@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dirent.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #include "util/file.h"
 #include "util/map.h"
 #include "util/parse.h"
@@ -29,6 +34,63 @@ bool process__status(s32 pid, struct process_status *status)
 	if (at)
 		status->start_time = strtoull(at, NULL, 10);
 	return at;
+}
+
+const char *process__split_path(const char *path, s32 *pid)
+{
+	char *rest = NULL;
+	long number = strncmp(path, "/proc/", strlen("/proc/")) ?
+			      0 :
+			      strtol(path + strlen("/proc/"), &rest, 10);
+
+	if (number <= 0 || number > INT32_MAX || strncmp(rest, "/root/", strlen("/root/")))
+		return path;
+	*pid = (s32)number;
+	return rest + strlen("/root");
+}
+
+/* The path of a descriptor is from this process's root if that holds the file, as for a chroot. */
+static int name_file(int fd, const char *root, char found[PATH_MAX])
+{
+	char link[32], name[PATH_MAX] = "";
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	if (readlink(link, name, sizeof(name) - 1) < 0)
+		return -errno;
+	if (snprintf(found, PATH_MAX, "%s%s", file__is_same(name, link) ? "" : root, name) >=
+	    PATH_MAX)
+		return -ENAMETOOLONG;
+	return 0;
+}
+
+/* A symbolic link there must not lead out of the root. */
+static int find_in_root(s32 pid, const char *path, char found[PATH_MAX])
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
+	char root[32];
+	int dir, fd, err;
+
+	snprintf(root, sizeof(root), "/proc/%d/root", pid);
+	dir = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (dir < 0)
+		return -errno;
+	fd = (int)syscall(SYS_openat2, dir, path, &how, sizeof(how));
+	err = fd < 0 ? -errno : name_file(fd, root, found);
+	if (fd >= 0)
+		close(fd);
+	close(dir);
+	return err;
+}
+
+int process__find_file(s32 pid, const char *path, char found[PATH_MAX])
+{
+	const char *inside = process__split_path(path, &pid);
+
+	if (inside != path)
+		return find_in_root(pid, inside, found);
+	if (pid && path[0] == '/' && !find_in_root(pid, path, found))
+		return 0;
+	return realpath(path, found) ? 0 : -errno;
 }
 
 int pids__add(struct pids *pids, s32 pid)
