@@ -20,6 +20,8 @@ $(call short_case,retpoline-clang,retpoline.c,clang -mretpoline)
 $(call short_case,retpoline-lvi,retpoline.c,clang -mlvi-cfi)
 $(call short_case,jumps-gcc,jumps.c,gcc)
 $(call short_case,jumps-clang,jumps.c,clang)
+$(call short_case,long-nops,long_nops.c,gcc)
+$(call short_case,parts,parts.c,gcc)
 $(call short_case,migrate,migrate.c,gcc)
 $(call short_case,patch,patch.c,gcc)
 $(call short_case,plugins,plugins.c,gcc)
@@ -36,3 +38,7 @@ $(CASES)/exceptions $(CASES)/exceptions-g: selftests/cases/exceptions.ml
 
 $(CASES)/goroutines: selftests/cases/goroutines.go
 	GOCACHE=$(abspath $(BUILD))/go-cache go build -o $@ $<
+
+$(CASES)/opcodes: selftests/cases/opcodes.c $(INTERNAL)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) $(USER_INCLUDES) -o $@ $< $(INTERNAL) $(LIB_LIBS)

@@ -5,6 +5,7 @@
 # Each PART is one of the part_ functions below. Prints TAP.
 # shellcheck disable=SC2317 # the parts are called by name
 workloads=$PWD/build/workloads
+cases=$PWD/build/cases
 . selftests/record/lib.sh
 
 service=$workloads/service
@@ -85,6 +86,83 @@ part_exits() {
 		catch --slower-than "$name=900ms" -- "$workloads/probed" slow "$name"
 		has "$name is timed to its end" "^$name took 1\." "$(row "$name" 1)" "$(row nap 4)"
 	done
+}
+
+part_clones() {
+	tap_check "the compiler has split the function" grep 'handle\.part\.0' <(nm "$cases/parts")
+	catch --slower-than handle=200ms -- "$cases/parts"
+	has "a call of a part is a call of its function" '^handle took [3-9][0-9][0-9] ms' '#0 +handle\.part\.0'
+	tap_equal "the call that fired has a duration" "1 true" "$(tap_must rtit profile --durations --json -i perf.data |
+		jq -r '.functions[] | select(.name == "handle.part.0").durations | "\(.count) \(.max_ns > 3e8)"')"
+}
+
+# Debian's build is stripped, and its main loop calls only a part of this function.
+part_redis() {
+	redis-server --port 0 --unixsocket redis.sock --save '' >ready &
+	target=$!
+	wait_for grep -qs 'ready to accept' ready
+	start_catch --slower-than aeProcessEvents=1ms -p "$target"
+	tap_must wait "$catcher"
+	has "a part that has no symbol fires too" '^aeProcessEvents took'
+	kill "$target"
+}
+
+# jail CMD...: in a container, whose /opt/service is nowhere else. Replaces the shell.
+jail() {
+	# shellcheck disable=SC2016 # for the inner shell
+	exec unshare --mount sh -c 'mount -t tmpfs none /opt && cp "$0" /opt && exec "$@"' "$service" "$@"
+}
+
+part_containers() {
+	local file name
+
+	mkdir -p root/{opt,usr}
+	mount --bind /usr root/usr
+	cp -d /lib /lib64 root
+	cp "$service" root/opt
+	for name in jail "chroot root"; do
+		rm -f ready
+		$name /opt/service forever >ready &
+		target=$!
+		wait_for test -s ready
+		for file in /opt/service "/proc/$target/root/opt/service"; do
+			catch --on "handle_request@$file" -p "$target"
+			has "$name: a trigger in $file" '#0 +handle_request'
+			record filtered.data --filter "filter parse_request @ $file" -p "$target" -- sleep 0.3
+			tap_equal "$name: a filter in $file" "parse_request 0" "$(tap_must rtit profile --json -i filtered.data |
+				jq -r '"\([.functions[] | select(.self_instructions > 0).name] | join(" ")) \(.errors)"')"
+		done
+		kill "$target"
+	done
+	umount root/usr
+}
+
+# timeout signals its child, and then the whole process group.
+part_timeout() {
+	local signal
+
+	start_service
+	for signal in TERM INT; do
+		rm -rf perf.data* errors
+		timeout -s $signal 1h rtit catch --count 0 -p "$target" >answer 2>errors &
+		catcher=$!
+		wait_for grep -qs watching errors
+		kill -ALRM "$catcher"
+		wait "$catcher"
+		tap_equal "timeout -s $signal takes one snapshot" "1 1" "$(snapshots) $(grep -c '^Snapshot on demand' answer)"
+	done
+	kill "$target"
+}
+
+# Since Linux 6.18, the kernel turns a probed long NOP into a call.
+part_long_nops() {
+	catch --slower-than by_nop5=1h --slower-than by_nop10=1h --on finished -- "$cases/long-nops"
+	tap_equal "probes on long NOPs leave the counts" '[0,0,["by_nop10",100,300],["by_nop5",100,300]]' \
+		"$(tap_must rtit profile --json -i perf.data | jq -c '[.errors, .gaps,
+			(.functions | sort_by(.name)[] | select(.name | test("^by_")) | [.name, .calls, .self_instructions])]')"
+	tap_equal "and the stack" "finished main" "$(chain)"
+	[[ $(uname -r) == 6.1[.2]* ]] ||
+		tap_check "the kernel used its trampoline" grep -aF '[uprobes-trampoline]' perf.data
 }
 
 part_exception() {

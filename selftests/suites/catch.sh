@@ -32,6 +32,7 @@ must=(slow exception smash kill)
 rest=(
 	probes refusals exits calls limits
 	slow_elsewhere crashes targets short_buffer perf journal probes_more go
+	clones redis containers timeout long_nops
 )
 if [ -n "${RTIT_LONG:-}" ]; then
 	make -s build/workloads/grow
@@ -40,7 +41,9 @@ if [ -n "${RTIT_LONG:-}" ]; then
 	guest 6.12 intel_pt skylake slow smash probes limits
 	guest 6.1 rtit broadwell smash probes
 	guest 6.12 rtit broadwell probes_in_child
+	make -s build/kernels/newest/rtit.ko
+	guest newest rtit skylake long_nops probes calls
 else
-	guest 6.1 rtit skylake slow smash kill
+	guest 6.1 rtit skylake slow smash kill clones timeout
 fi
 tap_done

@@ -65,7 +65,7 @@ for name in rwx rw; do
 	tap_equal "code that was made writable ($name)" "changed_code patch" "$(query $name "$problems")"
 done
 tap_fails "--strict refuses it, and says why" 3 'patch: the process made this code writable' \
-	rtit stat --strict -i rw.data
+	rtit profile --strict -i rw.data
 tap_equal "a file without a build ID is trusted while it is unchanged" true "$(query unlabelled .exact)"
 touch unlabelled
 tap_equal "and not afterwards" "changed_code unlabelled" "$(query unlabelled "$problems")"

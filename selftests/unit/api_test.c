@@ -116,6 +116,8 @@ TEST_F(api, newer_options_are_refused_only_if_used)
 	EXPECT_EQ(-EINVAL, rtit_source__open_process(&source, 0, NULL, NULL));
 }
 
+static const char *program = CODE;
+
 static const char *script(const char *letters, const char *fields)
 {
 	const struct trace_config config = { .tsc = true, .cyc = true, .max_nonturbo_ratio = 1 };
@@ -126,7 +128,7 @@ static const char *script(const char *letters, const char *fields)
 	struct session session = {};
 	struct script *printer;
 
-	spell__code(&code, CODE_BASE, CODE);
+	spell__code(&code, CODE_BASE, "%s", program);
 	spell__trace(&trace, TRACE);
 	session.source = replay__simple(&config, &code, &trace, 0);
 	printer = script__new(out, session.source, &options);
@@ -149,6 +151,12 @@ TEST(script_disassembles)
 	EXPECT_STREQ(" ilen: 1 insn: 90\t\tnop\n ilen: 5 insn: e8 0a 00 00 00\t\tcall 0x1010\n"
 		     " ilen: 1 insn: c3\t\tret\n ilen: 2 insn: 0f 05\t\tsyscall\n",
 		     script("i1i", "insnlen,insn,disasm"));
+}
+
+TEST(script_gives_the_bytes_of_an_unknown_instruction)
+{
+	program = "nop; raw 0f 04 01 02 03 04 05 06 07";
+	EXPECT_NE(NULL, strstr(script("e", "ip"), "0f 04 01 02 03 04 05 06"));
 }
 
 TEST(script_gives_cycles_to_the_branch_that_they_were_counted_at)

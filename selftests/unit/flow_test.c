@@ -246,6 +246,7 @@ TEST(an_overflow_resumes_at_fup_or_pge)
 
 TEST(after_an_error_the_next_ip_resumes)
 {
+	config.cpu = skylake;
 	letters = "be";
 	program = "jcc 1000; jmp*; 1010: syscall; 1020: jmp 1020; 1030: nop; invalid";
 	EXPECT_FLOW(START "tip 1010; pgd", ">1000 !mismatch >1010 1010>|");
@@ -254,9 +255,86 @@ TEST(after_an_error_the_next_ip_resumes)
 	EXPECT_FLOW(START "tnt N; tip 9000; tnt T; tip 9100; tnt T; tip 1010; pgd",
 		    ">1000 1006>9000 !no_code >9100 >1010 1010>|");
 	EXPECT_FLOW(START "tnt N; tip 1030; tip 1010; pgd",
-		    ">1000 1006>1030 !no_code >1010 1010>|");
+		    ">1000 1006>1030 !unknown_instruction >1010 1010>|");
 	EXPECT_FLOW(START "tnt N; tip 1020; tnt T; tip 1010; pgd",
 		    ">1000 1006>1020 1020>1020 !endless_loop >1010 1010>|");
+}
+
+/* The skipped bits may have been for branches after that TIP. */
+TEST(after_an_error_a_tip_that_may_be_deferred_does_not_resume)
+{
+	static const char packets[] = START "tip 9000; tnt TT; tip 1010; tnt N; pgd; pge 1016; pgd";
+
+	letters = "be";
+	program = "jmp*; 1010: jcc 1020; syscall; 1020: syscall";
+	config.cpu = goldmont;
+	EXPECT_FLOW(packets, ">1000 1000>9000 !no_code >1016 1016>|");
+	EXPECT_FLOW(START "tip 9000; tip 1010; tnt N; pgd",
+		    ">1000 1000>9000 !no_code >1010 1016>|");
+	config.cpu = skylake;
+	EXPECT_FLOW(packets, ">1000 1000>9000 !no_code >1010 1016>| >1016 1016>|");
+}
+
+TEST(a_return_that_an_error_lost_is_blamed_on_that_error)
+{
+	config.cpu = skylake;
+	letters = "be";
+	program = "call 1010; syscall; 1010: call*; jmp 1017; ret";
+	EXPECT_FLOW(START "tip 9000; tip 1012; tnt T; pgd",
+		    ">1000 1000>1010 1010>9000 !no_code >1012 1012>1017 !no_code");
+	EXPECT_FLOW(START "tip 9000; psb; fup 1012; psbend; tnt T",
+		    ">1000 1000>1010 1010>9000 !no_code 1012>1017 !mismatch");
+}
+
+#define KERNEL "ffff800000000000"
+
+TEST(an_error_in_the_kernel_leaves_the_returns_of_user_mode)
+{
+	config.cpu = skylake;
+	letters = "be";
+	program = "call 1010; syscall; 1010: syscall; ret; 1020: ret";
+	EXPECT_FLOW(START "tip " KERNEL "; tnt TN; tip 1012; tnt T; pgd",
+		    ">1000 1000>1010 1010>" KERNEL " !no_code >1012 1012>1005 1005>|");
+	/* A signal handler has other callers. */
+	EXPECT_FLOW(START "tip " KERNEL "; tnt TN; tip 1020; tnt T; pgd",
+		    ">1000 1000>1010 1010>" KERNEL " !no_code >1020 !no_code");
+}
+
+/* As in libipt's issue 118. */
+TEST(the_tip_of_a_return_may_be_deferred)
+{
+	letters = "be";
+	program = "ret; 1010: jcc 1020; 1020: syscall";
+	config.cpu = goldmont;
+	EXPECT_FLOW(START "tnt T; tip 1010; pgd", ">1000 1000>1010 1010>1020 1020>|");
+	config.cpu = skylake;
+	EXPECT_FLOW(START "tnt T; tip 1010; pgd", ">1000 !mismatch >1010 1010>1020|");
+}
+
+TEST(a_direct_branch_into_missing_code_keeps_the_instructions_before_it)
+{
+	config.cpu = skylake;
+	letters = "i1ie";
+	program = "nop; nop; call 9000; syscall";
+	EXPECT_FLOW(START "fup 9010; pgd", "1000 1001 1002 !no_code");
+	EXPECT_FLOW(START "tnt T", "1000 1001 1002 !no_code");
+	EXPECT_FLOW(START "pgd", "1000 1001 1002 !no_code");
+	EXPECT_FLOW(START "pgd 9010", "1000 1001 1002 !no_code");
+	EXPECT_FLOW(START "tip 1007; pgd", "1000 1001 1002 !no_code 1007");
+	EXPECT_FLOW(START "psb; fup 1007; psbend; pgd", "1000 1001 1002 !no_code 1007");
+}
+
+TEST(instructions_that_are_newer_than_the_disassembler)
+{
+	letters = "i1ie";
+	program = "nop; raw d5 00 a1 0d 10 0 0 0 0 0 0; raw cc; nop; nop"; /* JMPABS */
+	EXPECT_FLOW(START "tip 100d; fup 100e; pgd", "1000 1001 100d");
+	program = "nop; raw d5 18 89 c0; nop; nop"; /* MOV with REX2 */
+	EXPECT_FLOW(START "fup 1006; pgd", "1000 1001 1005");
+	program = "nop; raw 62 f4 64 18 ff f1; nop; nop"; /* PUSH2 */
+	EXPECT_FLOW(START "fup 1008; pgd", "1000 1001 1007");
+	program = "raw d5 10 ff d0; syscall; 1010: ret"; /* CALL *%r16 */
+	EXPECT_FLOW(START "tip 1010; tnt T; pgd", "1000 1010 1004");
 }
 
 TEST(after_damage_only_a_psb_resumes)
@@ -361,7 +439,7 @@ TEST(skd010_no_fup_after_ovf)
 {
 	letters = "be";
 	program = "syscall";
-	EXPECT_ERRATUM(skylake, tremont, START "ovf; tnt T; tip 1000; pgd",
+	EXPECT_ERRATUM(skylake, sapphire_rapids, START "ovf; tnt T; tip 1000; pgd",
 		       ">1000 !overflow >1000 1000>|",
 		       ">1000 !overflow !misplaced_packet >1000 1000>|");
 	config.cpu = skylake;

@@ -143,6 +143,12 @@ static void put_cyc(struct bytes *trace, u64 cycles)
 		bytes__put(trace, cycles << 1 | !!(cycles >> 7), 1);
 }
 
+static void put_raw(struct bytes *bytes, char *text)
+{
+	for (char *byte; (byte = strtok_r(NULL, " ", &text));)
+		bytes__put(bytes, strtoul(byte, NULL, 16), 1);
+}
+
 static void put_packet(struct bytes *trace, char *text)
 {
 	static const u8 ip_sizes[8] = { 0, 2, 4, 6, 6, 0, 8, 0 };
@@ -161,8 +167,8 @@ static void put_packet(struct bytes *trace, char *text)
 	} else if (!strcmp(name, "cyc")) {
 		put_cyc(trace, value);
 	} else if (!strcmp(name, "raw")) {
-		for (; operand; operand = strtok_r(NULL, " ", &text))
-			bytes__put(trace, strtoul(operand, NULL, 16), 1);
+		bytes__put(trace, value, 1);
+		put_raw(trace, text);
 	} else {
 		put_word(trace, find(packets, name, true), value);
 	}
@@ -210,6 +216,7 @@ void spell__code(struct bytes *code, u64 base, const char *format, ...)
 	va_end(args);
 	for (rest = text; (part = next_part(&rest));) {
 		const struct word *word;
+		const char *name;
 
 		if (strchr(part, ':')) {
 			u64 at = strtoull(strsep(&part, ":"), NULL, 16) - base;
@@ -219,7 +226,12 @@ void spell__code(struct bytes *code, u64 base, const char *format, ...)
 			while (code->all.len < at)
 				put_word(code, find(instructions, "invalid", true), 0);
 		}
-		word = find(instructions, strtok_r(part, " ", &part), true);
+		name = strtok_r(part, " ", &part);
+		if (!strcmp(name, "raw")) {
+			put_raw(code, part);
+			continue;
+		}
+		word = find(instructions, name, true);
 		put_word(code, word,
 			 strtoull(part, NULL, 16) - base - code->all.len - word->opcode_size -
 				 word->payload_size);

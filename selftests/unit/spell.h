@@ -27,6 +27,7 @@ __printf(2, 3) void spell__trace(struct bytes *trace, const char *format, ...);
 /*
  * Instructions, with ';' between them, into @code, which stands for the addresses from @base. One
  * that begins with "ADDRESS:" goes there; the rest follow on. The table in spell.c has their sizes.
+ * Any other is "raw BYTE...".
  */
 __printf(3, 4) void spell__code(struct bytes *code, u64 base, const char *format, ...);
 

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include "scene_fixture.h"
+#include "util/file.h"
 
 #define BASE 0x10000000
 #define LIBC "/usr/lib/x86_64-linux-gnu/libc.so.6"
@@ -208,6 +209,71 @@ TEST_F(scene, filter_finds_offset_and_size)
 	EXPECT_EQ(0, host__find_symbol("prog", "hidden", 1, &offset, &size, &error));
 	EXPECT_EQ(0, host__find_symbol("prog", "hidden", 2, &second, &size, &error));
 	EXPECT_LT(offset, second);
+}
+
+/* The symbols at the entries of the function that @name means, or the error. */
+static const char *entries_of(const char *name, unsigned int nth)
+{
+	static struct rtit_error error;
+	struct addresses entries = {};
+	char pattern[256] = "none";
+
+	if (host__find_entries("lib.so", name, nth, &entries, &error))
+		return error.message;
+	vec_for_each(entry, &entries)
+		sprintf(pattern + strlen(pattern), "|%016" PRIx64, *entry);
+	vec_free(&entries);
+	return scene__output("nm lib.so | awk '/^(%s)/ { print $3 }' | LC_ALL=C sort | xargs",
+			     pattern);
+}
+
+TEST_F(scene, copies_versions_and_instances_belong_to_their_function)
+{
+	static const char one[] =
+		"#define F(id, name) int id() asm(name); int id() { return __LINE__; }\n"
+		"F(a, \"work\") F(b, \"work.part.0\") F(c, \"work.cold\") F(d, \"worker\")\n"
+		"F(e, \"work.constprop.0.isra.0\") F(f, \"only.lto_priv.0\")\n"
+		"F(g, \"old\") asm(\".symver old, send@V1, remove\");\n"
+		"F(h, \"new\") asm(\".symver new, send@@V2, remove\");\n"
+		"template <typename T> T twice(T n) { return n + n; }\n"
+		"template int twice(int); template long twice(long);\n"
+		"int put(int) { return 1; } int put(char) { return 2; }\n";
+
+	scene__append("one.cc", one, strlen(one));
+	scene__run("echo 'V1 {}; V2 {};' >versions");
+	scene__run("g++ -shared -fPIC -Wl,--version-script=versions -o lib.so one.cc");
+	EXPECT_STREQ("work work.constprop.0.isra.0 work.part.0", entries_of("work", 0));
+	EXPECT_STREQ("work.part.0", entries_of("work.part.0", 0));
+	EXPECT_STREQ("only.lto_priv.0", entries_of("only", 0));
+	EXPECT_STREQ("send@@V2 send@V1", entries_of("send", 0));
+	EXPECT_STREQ("send@V1", entries_of("send@V1", 0));
+	EXPECT_STREQ("_Z5twiceIiET_S0_ _Z5twiceIlET_S0_", entries_of("twice", 0));
+	EXPECT_STREQ("_Z5twiceIlET_S0_", entries_of("twice<long>", 0));
+
+	EXPECT_SAYS(entries_of("put", 0), "is put(int); #2");
+	EXPECT_STREQ("_Z3putc", entries_of("put", 2));
+	EXPECT_SAYS(entries_of("wrok", 0), "has no function wrok");
+	EXPECT_SAYS(entries_of("Worke", 0), "similar names: work, worker");
+}
+
+TEST_F(scene, paths_are_normalized_unless_that_changes_the_file)
+{
+	static const char *const cases[][2] = {
+		{ "/none//a/./b/../c.c", "/none/a/c.c" },
+		{ "/../none", "/none" },
+		{ "./x/../../y.c", "../y.c" },
+	};
+	char *path;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		path = file__normalize(cases[i][0]);
+		EXPECT_STREQ(cases[i][1], path);
+		free(path);
+	}
+	scene__run("mkdir -p real/deep && ln -s real/deep link && touch real/a.c a.c");
+	path = file__normalize(scene__path("link/../a.c"));
+	EXPECT_TRUE(file__is_same(path, "real/a.c"));
+	free(path);
 }
 
 TEST_F(scene, rebuilt_file_is_reported_until_the_traced_one_is_found)

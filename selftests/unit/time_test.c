@@ -102,6 +102,27 @@ TEST(the_top_byte_of_tsc_is_the_nearest)
 	EXPECT_STREQ("1@2fffffffffffff0 1@300000000000020", replay__decode(source, "qi", true));
 }
 
+TEST(one_tsc_from_the_future_does_not_stop_the_clock)
+{
+	struct source *source = source_of("jmp*");
+
+	add(source, (struct span){ .cpu = -1, .tid = -1, .latest_tsc = 0x30000000 },
+	    "psb; tsc 10000000; psbend" NOW "tsc 99900000000" NOW "tsc 20000000" NOW);
+	EXPECT_STREQ("1@10000000 !bad_time 1@10000000 1@20000000",
+		     replay__decode(source, "qie", true));
+	/* Without a time for the end of the trace, the next TSC shows the fault. */
+	EXPECT_STREQ("1@10000000 1@99900000000 1@20000000 1@30000000",
+		     times("psb; tsc 10000000; psbend" NOW "tsc 99900000000" NOW "tsc 20000000" NOW
+			   "tsc 30000000" NOW));
+}
+
+TEST(one_tsc_from_the_past_is_ignored)
+{
+	EXPECT_STREQ("1@20000000 1@20000000 1@30000000",
+		     times("psb; tsc 10000000; psbend; tsc 20000000" NOW "tsc 5" NOW
+			   "tsc 30000000" NOW));
+}
+
 TEST(tsc_and_time_convert_both_ways)
 {
 	const struct tsc_conversion conversion = { -5000000000, 894784853, 31 };
@@ -149,6 +170,32 @@ TEST(user_code_stays_with_its_thread_until_it_enters_the_kernel)
 	add(source, (struct span){ .cpu = 0, .tid = -1 },
 	    "psb; tsc 200; tma 0; psbend; pge 1000; mtc 1; tnt N; pgd; pge 1006; pgd");
 	EXPECT_STREQ("1000@280/7 1006@280/7 1006@280/8", replay__decode(source, "i1ie", true));
+}
+
+/* The thread mapped a library on its old CPU, just after the time that its new CPU has reached. */
+TEST(after_a_migration_code_is_found_though_the_clock_is_behind)
+{
+	char path[32];
+	const struct sideband mapping = {
+		.kind = SIDEBAND_MMAP,
+		.time = 0x520,
+		.pid = 7,
+		.tid = 7,
+		.mmap = { .start = 0x9000, .size = 0x1000, .path = path, .executable = true },
+	};
+	struct source *source = source_of("nop; jmp 9000");
+	char name[] = "/tmp/rtit-XXXXXX";
+	int library = mkstemp(name);
+
+	ASSERT_EQ(3, write(library, "\x90\x90\xc3", 3));
+	unlink(name);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", library);
+	switch_in(source, 0, 7, 0x100);
+	switch_in(source, 1, 7, 0x400);
+	machine__apply(source__machine(source), &mapping, NULL);
+	add(source, (struct span){ .cpu = 1, .tid = -1 },
+	    "psb; tsc 500; psbend; pge 1000; fup 9002; pgd");
+	EXPECT_STREQ("1000 1001 9000 9001", replay__decode(source, "i1ie", false));
 }
 
 TEST(a_gap_is_reported_and_waits_for_a_psb)

@@ -8,6 +8,7 @@
 #define TID   7
 
 static struct trace_config config = { .cpu = { 6, 0x5e, 0 }, .tsc = true, .probed = true };
+static const char *kernel_page = "[uprobes]"; /* at 0x7000 */
 
 static void run_on(struct source *source, s32 cpu, s32 tid, u64 time)
 {
@@ -25,7 +26,7 @@ static struct source *source_of(const char *program, const char *cpu0, const cha
 		.tid = TID,
 		.mmap = { .start = 0x7000,
 			  .size = 0x1000,
-			  .path = "[uprobes]",
+			  .path = kernel_page,
 			  .executable = true },
 	};
 	struct source *source = replay__new(&config);
@@ -142,6 +143,18 @@ TEST(the_fup_may_be_for_the_next_byte)
 	config.cpu.model = 0x5c;
 	EXPECT_RUNS("nop5; syscall", "fup 1001; pgd; pge 7080; fup 7085; pgd; pge 1005; pgd",
 		    "1000 1005");
+}
+
+TEST(a_nop_that_became_a_call_to_the_trampoline_counts_as_a_nop)
+{
+	static const char program[] = "call 1010; syscall; 1010: nop; nop5; ret";
+
+	kernel_page = UPROBE_TRAMPOLINE;
+	EXPECT_RUNS(program, "pgd; pge 700b; tnt TT; pgd", "1000 1010 1011 1016 1005");
+	EXPECT_RUNS(program, "pgd; pge 700b; tip 1016; tnt T; pgd", "1000 1010 1011 1016 1005");
+	EXPECT_RUNS(program, "fup 7002; pgd; pge 7002; pgd; pge 700b; tnt TT; pgd",
+		    "1000 1010 1011 1016 1005");
+	EXPECT_RUNS(program, "tnt T; pgd", "1000 1010 1011 1016 1005");
 }
 
 TEST_HARNESS_MAIN

@@ -13,7 +13,9 @@ impossible() {
 		<(tap_must objdump -d --no-show-raw-insn "$2") <(folded "$1")
 }
 
-gofmt=$(go env GOROOT)/bin/gofmt
+# Debian's own copy has no symbols.
+gofmt=$PWD/gofmt
+tap_check "build gofmt" env GOCACHE="$top/build/go-cache" go build -o "$gofmt" cmd/gofmt
 record --timeout 600 <<END
 jumps-musl -- $cases/jumps-musl
 exceptions -- $cases/exceptions
@@ -48,16 +50,16 @@ tap_equal "gofmt: no impossible stack" none "$(impossible gofmt "$gofmt" $signal
 tap_equal "gofmt: no stack goes on above a switch to another" 0 \
 	"$(folded gofmt | grep -vE "$signals" | grep -cE ';gogo;|;.*;runtime\.mcall[^;]*;|;.*;runtime\.morestack\.[^;]*;')"
 
-for kernel in 6.1 6.12; do
-	for mitigations in mitigations=off mitigations=auto "mitigations=auto spectre_v2=retpoline retbleed=stuff"; do
-		record --kernel $kernel --append "$mitigations" <<<"zero -e rtit//uk -- dd if=/dev/zero of=/dev/null bs=1 count=1000"
-		tap_equal "$kernel, $mitigations: 1,000 reads are 1,000 calls of read_zero" "[1000,0]" \
-			"$(query zero '[f("read_zero").calls, .errors]')"
-		tap_equal "$kernel, $mitigations: all of them from vfs_read" "ksys_read;vfs_read;read_zero" \
-			"$(folded zero | sed -nE 's/^dd;_start;.*;(ksys_read;.*read_zero) [0-9]+$/\1/p; t; /read_zero [0-9]+$/p' | sort -u)"
-		tap_equal "$kernel, $mitigations: no function is called by a thunk" 0 \
-			"$(folded zero | grep -vE 'thunk[^;]*;(asm_|[^;]*thunk)' | grep -cE '_thunk[^;]*;')"
-		rm -rf zero.data
-	done
+# With retbleed=stuff, 6.12 does not boot under QEMU.
+for machine in {6.1,6.12}" mitigations="{off,auto} "6.1 mitigations=auto retbleed=stuff"; do
+	read -r kernel mitigations <<<"$machine"
+	record --kernel "$kernel" --append "$mitigations" <<<"zero -e rtit//uk -- dd if=/dev/zero of=/dev/null bs=1 count=1000"
+	tap_equal "$machine: 1,000 reads are 1,000 calls of read_zero" "[1000,0]" \
+		"$(query zero '[f("read_zero").calls, .errors]')"
+	tap_equal "$machine: all of them from vfs_read" "ksys_read;vfs_read;read_zero" \
+		"$(folded zero | sed -nE 's/^dd;.*;__libc_start_call_main;.*;(ksys_read;.*read_zero) [0-9]+$/\1/p; t; /read_zero [0-9]+$/p' | sort -u)"
+	tap_equal "$machine: no function is called by a thunk" 0 \
+		"$(folded zero | grep -vE 'thunk[^;]*;(asm_|[^;]*thunk)' | grep -cE '_thunk[^;]*;')"
+	rm -rf zero.data
 done
 tap_done

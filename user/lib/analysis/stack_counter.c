@@ -91,7 +91,8 @@ static void enter_outermost(struct stack_counter *counter, struct stack *stack,
 	state->counted = (struct cost){ stack->insns, stack->time };
 	if (stack->time && (!counter->began || stack->time < counter->began))
 		counter->began = stack->time;
-	if (!may_add_tops(counter) || reason == ENTER_RESUMED) {
+	if (!may_add_tops(counter) || reason == ENTER_RESUMED ||
+	    (stack->frames->flags & (FRAME_IS_COROUTINE | FRAME_IS_TRANSIENT))) {
 		state->top = 0;
 	} else if (reason == ENTER_CALLER && state->top &&
 		   state->callers_found++ < CALL_TREE_FOLD_DEPTH) {

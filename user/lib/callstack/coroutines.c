@@ -73,8 +73,9 @@ static bool leaves_resumed_frame(const struct transfer *transfer)
 {
 	const struct block *block = transfer->step->block;
 
-	return block && block->kind == INSN_RET && !block->switches_stack &&
-	       transfer->stack->depth && (stack__top(transfer->stack)->flags & FRAME_WAS_RESUMED);
+	return block && block->kind == INSN_RET && !is_kernel_ip(block->ip) &&
+	       !block->switches_stack && transfer->stack->depth &&
+	       (stack__top(transfer->stack)->flags & FRAME_WAS_RESUMED);
 }
 
 void transfer__new_stack(const struct transfer *transfer)
@@ -87,10 +88,22 @@ void transfer__new_stack(const struct transfer *transfer)
 	transfer__begin_stack(transfer, ENTER_NEW, start ? FRAME_IS_COROUTINE : FRAME_JUMPED_IN);
 }
 
+/*
+ * A per-thread trace stops in one part of the scheduler and resumes in another. The callers of that
+ * are unknown, until a return leads into a function that both have in common.
+ */
+void transfer__switch_in_kernel(const struct transfer *transfer)
+{
+	stack__suspend(transfer->stacks, transfer->stack);
+	transfer__begin_stack(transfer, ENTER_RESUMED, FRAME_JUMPED_IN);
+}
+
+/* A thread's stack in the kernel is its own. */
 static bool may_resume(const struct transfer *transfer, const struct suspended_stack *suspended)
 {
 	return suspended->pid == transfer->stack->pid &&
-	       (!is_kernel_ip(transfer->to.ip) || suspended->tid == transfer->stack->tid);
+	       (!is_kernel_ip(suspended->frames[suspended->depth - 1].entry) ||
+		suspended->tid == transfer->stack->tid);
 }
 
 /* A way to find the target in a suspended stack. Returns how many frames remain, or 0. */

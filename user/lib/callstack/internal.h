@@ -163,6 +163,7 @@ bool transfer__nonlocal_jump(const struct transfer *transfer);
 /* coroutines.c: switches between the stacks of one process. */
 void stack__suspend(struct stacks *stacks, struct stack *stack);
 void transfer__new_stack(const struct transfer *transfer);
+void transfer__switch_in_kernel(const struct transfer *transfer);
 /* Resume a stack that has a call that returns to the target. */
 bool transfer__resume_call(const struct transfer *transfer);
 /* Resume a stack that has a frame that such a call has already returned to, like setjmp's. */
@@ -175,6 +176,5 @@ void transfer__resume_tracing(const struct transfer *transfer);
 void transfer__resync(const struct transfer *transfer);
 /* If there are user frames below the kernel's, keep only them and the entry to the kernel. */
 bool stack__lose_kernel_frames(struct stacks *stacks, struct stack *stack);
-bool transfer__resync_in_kernel(const struct transfer *transfer);
 
 #endif

@@ -17,8 +17,8 @@ bool stack__lose_kernel_frames(struct stacks *stacks, struct stack *stack)
 	return true;
 }
 
-/* A per-thread trace stops in one part of the scheduler and resumes in another. */
-bool transfer__resync_in_kernel(const struct transfer *transfer)
+/* After an error in the kernel. */
+static bool resync_in_kernel(const struct transfer *transfer)
 {
 	if (!is_kernel_ip(transfer->to.ip) ||
 	    !stack__lose_kernel_frames(transfer->stacks, transfer->stack))
@@ -39,7 +39,7 @@ void transfer__resync(const struct transfer *transfer)
 	index = frames__find_function(stack->frames, stack->depth, &transfer->to, 0);
 	if (index != NOWHERE && frame__holds(&stack->frames[index], &transfer->to)) {
 		stack__cut(transfer->stacks, stack, index + 1, LEAVE_UNWOUND);
-	} else if (!transfer__resync_in_kernel(transfer)) {
+	} else if (!resync_in_kernel(transfer)) {
 		stack__cut(transfer->stacks, stack, 0, LEAVE_LOST);
 		transfer__begin_stack(transfer, ENTER_NEW, 0);
 	}
@@ -96,7 +96,10 @@ static void arrive_elsewhere(const struct transfer *transfer, const struct frame
 		stack__cut(transfer->stacks, stack, 0, LEAVE_LOST);
 	} else if (has_called_exec(transfer, exit_frame)) {
 		stack__cut(transfer->stacks, stack, 0, LEAVE_UNWOUND);
-	} else if (transfer__return_to_caller(transfer) || transfer__resync_in_kernel(transfer)) {
+	} else if (transfer__return_to_caller(transfer)) {
+		return;
+	} else if (is_kernel_ip(transfer->to.ip)) {
+		transfer__switch_in_kernel(transfer);
 		return;
 	} else if (transfer->to.symbol && !code_point__is_start(&transfer->to)) {
 		if (!transfer__unwind_to_function(transfer, 0) &&

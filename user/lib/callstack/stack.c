@@ -184,7 +184,7 @@ void transfer__jump(const struct transfer *transfer)
 	u32 top;
 
 	if ((block->stub || stack__top(stack)->passing ||
-	     (stack__top(stack)->flags & FRAME_IS_STUB)) &&
+	     (stack__top(stack)->flags & (FRAME_IS_STUB | FRAME_IN_THUNK)) == FRAME_IS_STUB) &&
 	    jump_from_stub(transfer, called))
 		return;
 	if (!block->switches_stack && jump_in_chain(transfer, called))

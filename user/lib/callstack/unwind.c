@@ -142,12 +142,19 @@ static bool land(const struct transfer *transfer)
 static bool enter_middle(const struct transfer *transfer, bool by_return)
 {
 	bool switches = transfer->step->block->switches_stack, after_call;
+	bool transient = transfer->stack->frames->flags & FRAME_IS_TRANSIENT;
 
 	if (land(transfer) || transfer__return_to_caller(transfer) ||
 	    transfer__resume_call(transfer))
 		return true;
-	/* longjmp: setjmp has returned there before, which tells recursive frames apart. */
 	after_call = follows_call(transfer);
+	/* A scheduler starts a coroutine, in a program without symbols. */
+	if (switches && transient && !after_call && !transfer->to.symbol) {
+		stack__suspend(transfer->stacks, transfer->stack);
+		transfer__begin_stack(transfer, ENTER_NEW, FRAME_IS_COROUTINE);
+		return true;
+	}
+	/* longjmp: setjmp has returned there before, which tells recursive frames apart. */
 	if (after_call && (transfer__unwind_to_function(transfer, return_bit(transfer->to.ip)) ||
 			   transfer__resume_function(transfer)))
 		return true;
@@ -159,8 +166,7 @@ static bool enter_middle(const struct transfer *transfer, bool by_return)
 	    transfer__unwind_to_function(transfer, 0))
 		return true;
 	/* A runtime may unwind a stack from another one. */
-	if (switches && (transfer->stack->frames->flags & FRAME_IS_TRANSIENT) &&
-	    transfer__resume_last(transfer, 0))
+	if (switches && transient && transfer__resume_last(transfer, 0))
 		return true;
 	if (!switches && !by_return && !after_call)
 		return false;
@@ -211,6 +217,11 @@ static void return_from_outermost(const struct transfer *transfer)
 	u8 flags = stack->frames->flags;
 
 	stack__cut(transfer->stacks, stack, 0, LEAVE_RETURN);
+	if ((flags & FRAME_JUMPED_IN) && is_kernel_ip(transfer->to.ip)) {
+		if (!transfer__resume_last(transfer, 0))
+			transfer__begin_stack(transfer, ENTER_RESUMED, FRAME_JUMPED_IN);
+		return;
+	}
 	if (transfer__resume_call(transfer))
 		return;
 	/* A longjmp may lead into a wrapper of setjmp, which then returns for a second time. */
@@ -241,8 +252,8 @@ void transfer__stray_return(const struct transfer *transfer)
 		transfer__push(transfer, &restorer, ENTER_NEW);
 	} else if (!first && !switches) {
 		return_from_outermost(transfer);
-	} else if (transfer__resync_in_kernel(transfer)) {
-		return;
+	} else if (is_kernel_ip(transfer->to.ip)) {
+		transfer__switch_in_kernel(transfer);
 	} else if (code_point__is_start(&transfer->to)) {
 		transfer__new_stack(transfer);
 	} else {

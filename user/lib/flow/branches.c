@@ -41,6 +41,8 @@ static void end_transfer(struct flow *flow, u64 to, bool ends)
 
 void branches__tnt(struct flow *flow, const struct packet *packet)
 {
+	u64 bits = packet->payload;
+
 	flow->status_fup = false;
 	if (!expect_on(flow)) {
 		flow->tnt_skipped |= flow__has(flow, QUIRK_DEFERS_TIPS);
@@ -51,11 +53,13 @@ void branches__tnt(struct flow *flow, const struct packet *packet)
 		report__error(flow, FLOW_MISMATCH, FLOW_LOST);
 		return;
 	}
-	flow->tnt = packet->payload;
-	if (flow->in_trampoline && flow->tnt != TNT_EMPTY) {
-		tnt__take(&flow->tnt, 1);
+	if (flow->in_trampoline && bits != TNT_EMPTY) {
+		tnt__take(&bits, 1);
 		trampoline__leave(flow);
+		if (flow->state != FLOW_ON)
+			return;
 	}
+	flow->tnt = bits;
 	walk__consume_tnt(flow);
 }
 
@@ -90,9 +94,7 @@ void branches__tip(struct flow *flow, const struct packet *packet)
 		/* Bits that wait for this TIP show that the processor defers, whatever its model. */
 		bool deferred = flow->tnt != TNT_EMPTY;
 
-		if (on)
-			walk__to_tip(flow, flow->last_ip);
-		if (flow->state != FLOW_ON)
+		if (!on || !walk__to_tip(flow, flow->last_ip))
 			resume_at_tip(flow, flow->last_ip, deferred);
 	}
 }

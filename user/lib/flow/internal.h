@@ -72,7 +72,8 @@ bool walk__can_reach(struct flow *flow, u64 ip);
 bool walk__to(struct flow *flow, u64 ip);
 void walk__past(struct flow *flow, enum insn_kind kind);
 void walk__consume_tnt(struct flow *flow);
-void walk__to_tip(struct flow *flow, u64 to);
+/* Returns false if the flow was lost before it reached the branch that the TIP is for. */
+bool walk__to_tip(struct flow *flow, u64 to);
 void walk__out(struct flow *flow, u64 to);
 /* The first block on the way to the next branch that needs trace for which @test is true, or that. */
 typedef bool block_test(struct flow *flow, const struct block *block, u64 value);

@@ -332,20 +332,21 @@ void walk__end(struct flow *flow)
 		fail(flow, FLOW_MISMATCH);
 }
 
-void walk__to_tip(struct flow *flow, u64 to)
+bool walk__to_tip(struct flow *flow, u64 to)
 {
 	const struct block *block = walk__to_branch(flow);
 	struct step step;
 
 	if (!block)
-		return;
+		return false;
 	if (block->kind == INSN_JCC) {
 		fail(flow, FLOW_MISMATCH);
-		return;
+		return false;
 	}
 	step = step__through(block, true, to, NULL);
 	walk__arrive(flow, &step);
 	walk__consume_tnt(flow);
+	return true;
 }
 
 static bool can_leave(struct flow *flow, const struct block *block, u64 to)

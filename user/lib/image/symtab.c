@@ -17,6 +17,7 @@ int symtab__add(struct symtab *symtab, const struct symbol *symbol, u64 bound, u
 		.symbol = { symbol->start, MAX(symbol->start, symbol->end), name },
 		.bound = MAX(bound, symbol->start),
 		.order = name ? symtab->entries.len : 0,
+		.sized = symbol->end > symbol->start,
 		.binding = binding,
 	};
 	return 0;
@@ -55,6 +56,9 @@ static bool is_better(const struct symtab_entry *challenger, const struct symtab
 
 	if (!name || !held)
 		return name;
+	/* Unlike perf, never prefer a label, such as the one that OCaml puts at the start of a file. */
+	if (challenger->sized != holder->sized)
+		return challenger->sized;
 	if (has_size(challenger) != has_size(holder))
 		return has_size(challenger);
 	if (strength(challenger) != strength(holder))

@@ -1,0 +1,46 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# The size of every instruction of the newer opcode maps, against a binutils that is newer than
+# Debian's Zydis. That comes from conda-forge, unless $NEW_OBJDUMP names one.
+. selftests/lib/tap.sh
+
+objdump=${NEW_OBJDUMP:-$PWD/build/binutils/bin/x86_64-conda-linux-gnu-objdump}
+if [ ! -x "$objdump" ]; then
+	if ! command -v micromamba >/dev/null; then
+		tap_skip "instruction sizes" "needs micromamba, or an objdump of 2.44 or later in NEW_OBJDUMP"
+		tap_done
+		exit
+	fi
+	tap_check "install binutils" micromamba create -qy -p "$PWD/build/binutils" \
+		--override-channels -c conda-forge 'binutils_impl_linux-64>=2.44'
+fi
+tap_check "build" make -s build/cases/opcodes
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+# Prints each disagreement about an instruction that objdump knows, and then how many it knows.
+compare() {
+	awk -F '\t' '
+		/>:$/ { split($0, ours, /[_>]/); first = 1; next }
+		!first { next }
+		{ first = 0 }
+		/bad|^[^\t]*\t[^\t]*\t([.{]?(byte|rex2[^ ]*|cs|data16|repn?z) ?)+(0x..)? *$/ { next }
+		{
+			size = split($2, bytes, " ")
+			branch = $3 ~ /(^| )(l?(call|jmp|ret)[a-z]*|iret.?|int[13o]?|sys(call|ret.?))( |$)/
+			if (ours[2] != size || (ours[3] && ours[3] != size) || ours[4] != branch)
+				print "rtit has", ours[2], ours[3], ours[4], "for", $2, $3
+			known++
+		}
+		END { print known + 0 }'
+}
+
+for bits in 64 32; do
+	tap_must build/cases/opcodes $bits | as --$bits -o "$work/all.o"
+	tap_must "$objdump" -d --insn-width=15 "$work/all.o" | compare >"$work/result"
+	known=$(tail -n 1 "$work/result")
+	tap_check "$bits-bit code: objdump knows $known of the forms" test "$known" -gt 30000
+	tap_equal "$bits-bit code: the sizes and the branches agree" "" "$(sed '$d' "$work/result" | head -n 20)"
+done
+tap_done
