@@ -20,12 +20,17 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 # Prints each disagreement about an instruction that objdump knows, and then how many it knows.
+# objdump also accepts some encodings that Intel's manual does not have, and those are left out.
 compare() {
 	awk -F '\t' '
 		/>:$/ { split($0, ours, /[_>]/); first = 1; next }
 		!first { next }
 		{ first = 0 }
 		/bad|^[^\t]*\t[^\t]*\t([.{]?(byte|rex2[^ ]*|cs|data16|repn?z) ?)+(0x..)? *$/ { next }
+		$2 ~ /^.. d5 1. (4.|d6)/ || $3 ~ /%\?/ { next } # REX2 is not allowed there
+		$2 ~ /^.. d5 9. (78|a6|a7)/ { next } # REX2 with the instructions of AMD and VIA
+		$2 ~ /^(c5|c4 ..) .[^8c] 77/ { next } # VZEROUPPER with a prefix
+		$2 ~ /^c4 (e5 .. f6|e7 .. f9)/ { next } # an opcode of map 7 in map 5, or the reverse
 		{
 			size = split($2, bytes, " ")
 			branch = $3 ~ /(^| )(l?(call|jmp|ret)[a-z]*|iret.?|int[13o]?|sys(call|ret.?))( |$)/

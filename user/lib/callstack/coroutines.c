@@ -12,6 +12,7 @@
 #define MAX_SUSPENDED_FRAMES (2UL * STACK_MAX_DEPTH)
 /* A stack is resumed in one of this many frames at its top. */
 #define SWITCH_DEPTH 16
+#define MAX_SCORE    16
 
 static struct suspended_stack take_suspended(struct stacks *stacks,
 					     struct suspended_stack *suspended)
@@ -160,26 +161,63 @@ static void mark_difference(struct suspended_stack *chosen, u32 depth,
 		chosen->frames[depth - 1].flags |= FRAME_IS_GUESSED;
 }
 
-/* The oldest stack that @search finds, since schedulers tend to be fair; or NULL. */
+static struct suspended_stack *last_left(const struct transfer *transfer)
+{
+	for (size_t i = transfer->stacks->suspended.len; i--;) {
+		struct suspended_stack *last = &transfer->stacks->suspended.items[i];
+
+		if (last->tid == transfer->stack->tid && may_resume(transfer, last))
+			return last;
+	}
+	return NULL;
+}
+
+/*
+ * A runtime may leave a stack to schedule another, or only to do something for it, such as to grow
+ * it. This is positive if the function at the top of @left has mostly done the second.
+ */
+static s8 *comeback_score(const struct transfer *transfer, const struct suspended_stack *left)
+{
+	u64 key = mix_key(0, left->frames[left->depth - 1].entry);
+
+	return &transfer->stacks->comebacks[key % ARRAY_SIZE(transfer->stacks->comebacks)];
+}
+
+/* Of the stacks that @search finds, the likeliest: the oldest, since schedulers tend to be fair. */
 static struct suspended_stack *choose(const struct transfer *transfer, stack_search *search,
 				      u32 *depth)
 {
-	struct suspended_stack *chosen = NULL;
+	const struct stack *stack = transfer->stack;
+	bool in_runtime = stack->depth && (stack->frames->flags & FRAME_IS_TRANSIENT);
+	struct suspended_stack *left = in_runtime ? last_left(transfer) : NULL, *chosen = NULL;
+	s8 *score = left ? comeback_score(transfer, left) : NULL;
+	u32 in_left = left ? search(transfer, left) : 0;
+	bool unique = true;
 
+	if (in_left && *score > 0) {
+		chosen = left;
+		*depth = in_left;
+	}
 	vec_for_each(candidate, &transfer->stacks->suspended) {
 		u32 found;
 
-		if (!may_resume(transfer, candidate) ||
-		    (chosen && chosen->signature == candidate->signature))
+		if (!may_resume(transfer, candidate) || candidate == chosen)
 			continue;
+		if (chosen && chosen->signature == candidate->signature) {
+			unique = false;
+			continue;
+		}
 		found = search(transfer, candidate);
 		if (found && chosen) {
+			unique = false;
 			mark_difference(chosen, *depth, candidate, found);
 		} else if (found) {
 			chosen = candidate;
 			*depth = found;
 		}
 	}
+	if (chosen && left && (unique || !in_left))
+		*score = MAX(-MAX_SCORE, MIN(MAX_SCORE, *score + (in_left ? 1 : -1)));
 	return chosen;
 }
 
@@ -246,22 +284,16 @@ bool transfer__resume_function(const struct transfer *transfer)
 
 bool transfer__resume_last(const struct transfer *transfer, u64 returns)
 {
-	struct stacks *stacks = transfer->stacks;
+	struct suspended_stack *last = last_left(transfer);
+	u32 index = last ? frames__find_function(last->frames, last->depth, &transfer->to,
+						 returns) :
+			   NOWHERE;
 
-	for (size_t i = stacks->suspended.len; i--;) {
-		struct suspended_stack *last = &stacks->suspended.items[i];
-		u32 index;
-
-		if (last->tid != transfer->stack->tid || !may_resume(transfer, last))
-			continue;
-		index = frames__find_function(last->frames, last->depth, &transfer->to, returns);
-		if (index == NOWHERE)
-			return false;
-		frames__mark_rivals(last->frames, index, &transfer->to, returns);
-		resume_at(transfer, last, index + 1);
-		return true;
-	}
-	return false;
+	if (index == NOWHERE)
+		return false;
+	frames__mark_rivals(last->frames, index, &transfer->to, returns);
+	resume_at(transfer, last, index + 1);
+	return true;
 }
 
 static u64 count_guessed(const struct frame *frames, u32 depth)

@@ -41,6 +41,7 @@ struct stacks {
 	size_t sweep_at; /* look for dead threads when there are this many */
 	VEC(struct suspended_stack) suspended; /* the oldest first */
 	size_t suspended_frames;
+	s8 comebacks[256]; /* see comeback_score() */
 	u64 gaps;
 	u64 too_deep;
 	u64 guesses;

@@ -237,6 +237,20 @@ static void return_from_outermost(const struct transfer *transfer)
 		transfer__begin_stack(transfer, ENTER_CALLER, 0);
 }
 
+/*
+ * Whether the step returns from a signal handler to its restorer. A runtime that preempts a
+ * coroutine has its handler return to the interrupted code instead, perhaps that of another stack.
+ */
+static bool leaves_handler(const struct transfer *transfer, const struct frame *frame)
+{
+	const struct block *target = context__block_at(transfer->context, transfer->to.ip);
+
+	if (frame->kind != FRAME_SIGNAL || (frame->flags & FRAME_IS_RESTORER) ||
+	    transfer->step->block->switches_stack)
+		return false;
+	return !(frame->flags & FRAME_WAS_RESUMED) || (target && insn_is_far(target->kind));
+}
+
 void transfer__stray_return(const struct transfer *transfer)
 {
 	struct stack *stack = transfer->stack;
@@ -247,16 +261,16 @@ void transfer__stray_return(const struct transfer *transfer)
 	restorer.flags = FRAME_IS_RESTORER;
 	if (leave_retpoline(transfer, first) || transfer__return_to_caller(transfer))
 		return;
-	if (stack->frames[first].kind == FRAME_SIGNAL && !switches) {
+	if (leaves_handler(transfer, &stack->frames[first])) {
 		stack__cut(transfer->stacks, stack, first, LEAVE_RETURN);
 		transfer__push(transfer, &restorer, ENTER_NEW);
 	} else if (!first && !switches) {
 		return_from_outermost(transfer);
 	} else if (is_kernel_ip(transfer->to.ip)) {
 		transfer__switch_in_kernel(transfer);
-	} else if (code_point__is_start(&transfer->to)) {
-		transfer__new_stack(transfer);
-	} else {
+	} else if (!code_point__is_start(&transfer->to)) {
 		enter_middle(transfer, true);
+	} else if (stack->frames[first].kind != FRAME_SIGNAL || !transfer__resume_call(transfer)) {
+		transfer__new_stack(transfer);
 	}
 }
