@@ -1,17 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0
-/* long_nops: calls functions that begin with the NOPs that a new kernel turns into calls. */
+/* long_nops: runs NOPs of the sizes that a new kernel turns into a call when it is probed. */
+#include <sys/sdt.h>
+#include <unistd.h>
 #include "../workloads/assembly.h"
+#include "case.h"
 
-FUNCTION(by_nop5, ".byte 0x0f, 0x1f, 0x44, 0, 0; lea 1(%rdi), %rax; ret");
-FUNCTION(by_nop10, ".byte 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0; lea 1(%rdi), %rax; ret");
+#undef _SDT_NOP
+#define _SDT_NOP .nops 5
+
+FUNCTION(by_nop5, ".nops 5; lea 1(%rdi), %rax; ret");
 FUNCTION(finished, "ret");
+
+static KEPT void tick(void)
+{
+	STAP_PROBE(long_nops, tick);
+}
+
+#undef _SDT_NOP
+#define _SDT_NOP .nops 10
+
+static KEPT void tock(void)
+{
+	STAP_PROBE(long_nops, tock);
+}
 
 int main(void)
 {
 	long sum = 0;
 
-	for (int i = 0; i < 100; i++)
-		sum = by_nop10(by_nop5(sum));
+	for (int i = 0; i < 100; i++) {
+		sum = by_nop5(sum);
+		tick();
+		tock();
+		usleep(20000);
+	}
 	finished(0);
-	return sum != 200;
+	return sum != 100;
 }

@@ -154,15 +154,36 @@ part_timeout() {
 	kill "$target"
 }
 
-# Since Linux 6.18, the kernel turns a probed long NOP into a call.
+probe_long_nop() {
+	catch --count 3 --min-interval 0 --on-usdt "long_nops:$1" -- "$cases/long-nops"
+	has "$1: a USDT probe on a long NOP" "^long_nops:$1 was reached"
+	tap_equal "$1: it fires each time in its function" "3 0 0" \
+		"$(grep -c "#0 *$1+0x0" answer) $(calls "$1" -i perf.data.3 | cut -d ' ' -f 2-)"
+}
+
 part_long_nops() {
-	catch --slower-than by_nop5=1h --slower-than by_nop10=1h --on finished -- "$cases/long-nops"
-	tap_equal "probes on long NOPs leave the counts" '[0,0,["by_nop10",100,300],["by_nop5",100,300]]' \
-		"$(tap_must rtit profile --json -i perf.data | jq -c '[.errors, .gaps,
-			(.functions | sort_by(.name)[] | select(.name | test("^by_")) | [.name, .calls, .self_instructions])]')"
+	catch --slower-than by_nop5=1h --on finished -- "$cases/long-nops"
+	tap_equal "a probe on a long NOP leaves the counts" '[0,0,100,300]' \
+		"$(tap_must rtit profile --json -i perf.data |
+			jq -c '[.errors, .gaps, (.functions[] | select(.name == "by_nop5") | .calls, .self_instructions)]')"
 	tap_equal "and the stack" "finished main" "$(chain)"
-	[[ $(uname -r) == 6.1[.2]* ]] ||
-		tap_check "the kernel used its trampoline" grep -aF '[uprobes-trampoline]' perf.data
+	probe_long_nop tick
+}
+
+# The newest kernels turn a probed NOP of 10 bytes into a call. Older ones refuse to probe it.
+part_trampoline() {
+	probe_long_nop tock
+	tap_check "the kernel used its trampoline" grep -aqF '[uprobes-trampo' perf.data.3
+	rm -rf perf.data*
+	rtit catch --count 0 --min-interval 1h --on-usdt long_nops:tock -- "$cases/long-nops" >answer 2>errors &
+	catcher=$!
+	wait_for test -e perf.data
+	sleep 1
+	kill -USR2 "$catcher"
+	tap_must wait "$catcher"
+	tap_equal "many hits through it leave the counts" '[0,0,true,2]' \
+		"$(tap_must rtit profile -g --json -i perf.data.2 | jq -c '[.errors, .gaps,
+			(.functions[] | select(.name == "tock") | .calls > 5, (.self_instructions / .calls | round))]')"
 }
 
 part_exception() {

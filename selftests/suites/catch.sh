@@ -42,7 +42,9 @@ if [ -n "${RTIT_LONG:-}" ]; then
 	guest 6.1 rtit broadwell smash probes
 	guest 6.12 rtit broadwell probes_in_child
 	make -s build/kernels/newest/rtit.ko
-	guest newest rtit skylake long_nops probes calls
+	# Without CMPXCHG16B, which the emulator lacks, only a debug cache can hold BPF's task storage.
+	tap_nested newest selftests/vm/run --kernel newest --append 'slab_debug=F,kmalloc*' -- \
+		selftests/catch/guest.sh long_nops trampoline probes calls
 else
 	guest 6.1 rtit skylake slow smash kill clones timeout
 fi

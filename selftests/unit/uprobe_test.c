@@ -149,12 +149,14 @@ TEST(a_nop_that_became_a_call_to_the_trampoline_counts_as_a_nop)
 {
 	static const char program[] = "call 1010; syscall; 1010: nop; nop5; ret";
 
-	kernel_page = UPROBE_TRAMPOLINE;
+	kernel_page = "[uprobes-trampo";
 	EXPECT_RUNS(program, "pgd; pge 700b; tnt TT; pgd", "1000 1010 1011 1016 1005");
 	EXPECT_RUNS(program, "pgd; pge 700b; tip 1016; tnt T; pgd", "1000 1010 1011 1016 1005");
 	EXPECT_RUNS(program, "fup 7002; pgd; pge 7002; pgd; pge 700b; tnt TT; pgd",
 		    "1000 1010 1011 1016 1005");
 	EXPECT_RUNS(program, "tnt T; pgd", "1000 1010 1011 1016 1005");
+	EXPECT_RUNS("raw 66 2e 0f 1f 84 0 0 0 0 0; jmp*", "pgd; pge 700b; tnt T; tip 1000",
+		    "1000 100a");
 }
 
 TEST_HARNESS_MAIN

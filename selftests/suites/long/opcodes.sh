@@ -28,6 +28,7 @@ compare() {
 		{ first = 0 }
 		/bad|^[^\t]*\t[^\t]*\t([.{]?(byte|rex2[^ ]*|cs|data16|repn?z) ?)+(0x..)? *$/ { next }
 		$2 ~ /^.. d5 1. (4.|d6)/ || $3 ~ /%\?/ { next } # REX2 is not allowed there
+		$3 ~ /%(cr[15-79]|cr1[0-9]|db([89]|1[0-9]))|,%cs$/ { next } # no such move exists
 		$2 ~ /^.. d5 9. (78|a6|a7)/ { next } # REX2 with the instructions of AMD and VIA
 		$2 ~ /^(c5|c4 ..) .[^8c] 77/ { next } # VZEROUPPER with a prefix
 		$2 ~ /^c4 (e5 .. f6|e7 .. f9)/ { next } # an opcode of map 7 in map 5, or the reverse
@@ -46,6 +47,6 @@ for bits in 64 32; do
 	tap_must "$objdump" -d --insn-width=15 "$work/all.o" | compare >"$work/result"
 	known=$(tail -n 1 "$work/result")
 	tap_check "$bits-bit code: objdump knows $known of the forms" test "$known" -gt 30000
-	tap_equal "$bits-bit code: the sizes and the branches agree" "" "$(sed '$d' "$work/result" | head -n 20)"
+	tap_equal "$bits-bit code: the sizes and the branches agree" "$known" "$(head -n 20 "$work/result")"
 done
 tap_done

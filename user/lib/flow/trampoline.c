@@ -74,7 +74,7 @@ bool trampoline__holds(struct flow *flow, u64 ip)
 		flow->locate(flow, LOCATE_MISSING, ip);
 		view__code(&flow->context.user, ip, &code);
 	}
-	return code.object && !strcmp(object__name(code.object), UPROBE_TRAMPOLINE);
+	return code.object && is_uprobe_trampoline(object__name(code.object));
 }
 
 bool trampoline__enter(struct flow *flow, u64 ip)

@@ -11,13 +11,18 @@
 #define RTIT_IMAGE_MACHINE_H
 
 #include <time.h>
+#include <string.h>
 #include "image/object.h"
 #include "image/sideband.h"
 #include "packet/config.h"
 #include "util/error.h"
 
 /* The mapping that a probed NOP calls, since Linux 6.18. */
-#define UPROBE_TRAMPOLINE "[uprobes-trampoline]"
+static inline bool is_uprobe_trampoline(const char *name)
+{
+	/* An mmap record has only 15 bytes of such a name. */
+	return !strncmp(name, "[uprobes-trampoline]", 15);
+}
 
 struct machine;
 struct space;
@@ -38,7 +43,7 @@ struct view {
 	 * replaces readable code, gets a new one. 0 where @space is NULL.
 	 */
 	u32 id;
-	bool has_trampoline; /* the process has UPROBE_TRAMPOLINE at some time */
+	bool has_trampoline; /* the process has a uprobe trampoline at some time */
 };
 
 struct code {

@@ -190,7 +190,7 @@ static int map_code(struct space *space, const struct sideband *event, const str
 			return -ENOMEM;
 		space->program = space->program ?: range.object;
 	}
-	space->has_trampoline |= !strcmp(file.path, UPROBE_TRAMPOLINE);
+	space->has_trampoline |= is_uprobe_trampoline(file.path);
 	note_doubts(space, event, &range);
 	return history__change(&space->history, event->time, CHANGE_MAP, &range);
 }
