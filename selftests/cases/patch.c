@@ -4,10 +4,11 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/user.h>
+#include "../workloads/assembly.h"
 
 /* Alone in its page, so that it need not be executable while it is patched. */
-asm(".text; .balign 4096; patched: mov $1, %eax; ret; .balign 4096");
-int patched(void);
+FUNCTION(before, "ret; .balign 4096");
+FUNCTION(patched, "mov $1, %eax; ret; .balign 4096");
 
 int main(int argc, char **argv)
 {
@@ -21,5 +22,5 @@ int main(int argc, char **argv)
 		if (!executable && mprotect(code, PAGE_SIZE, PROT_READ | PROT_EXEC))
 			return 1;
 	}
-	return patched() != argc;
+	return patched(0) != argc;
 }

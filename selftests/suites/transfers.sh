@@ -8,7 +8,7 @@
 thunks=(gcc return inline clang lvi)
 cp "$cases/retpoline-gcc" stripped
 strip stripped
-record < <(
+record --timeout 120 < <(
 	for name in "${thunks[@]/#/retpoline-}" jumps-gcc jumps-clang; do
 		echo "$name -- $cases/$name"
 	done

@@ -56,7 +56,9 @@ static int add_mapping(const struct mapped_search *search, char *line)
 	if (!name || rest[3] != 'x')
 		return 0;
 	name[strcspn(name, "\n")] = '\0';
-	/* The maps of a process in a chroot have paths from outside. It may have files there too. */
+	/*
+	 * The maps of a process in a chroot have paths from outside. It may have files there too.
+	 */
 	if (!strncmp(name, search->root, root_size) && name[root_size] == '/')
 		inside += root_size;
 	if (strstr(name, DELETED))

@@ -9,12 +9,18 @@ static const struct {
 	enum code_doubt doubt;
 	const char *message;
 } explanations[] = {
-	{ DOUBT_WRITABLE,
-	  "the process made this code writable, so what ran may differ from the file, which is what was decoded" },
-	{ DOUBT_MODIFIED,
-	  "the file is newer than the recording, which has no build ID for it, so it may not be what ran; link it with --build-id" },
-	{ DOUBT_REPLACED,
-	  "other code was mapped at the same address, and the timestamps are too far apart to tell which ran; trace with the default mtc_period, or have the program not unload code" },
+	{
+		DOUBT_WRITABLE,
+		"the process made this code writable, so what ran may differ from the file, which is what was decoded",
+	},
+	{
+		DOUBT_MODIFIED,
+		"the file is newer than the recording, which has no build ID for it, so it may not be what ran; link it with --build-id",
+	},
+	{
+		DOUBT_REPLACED,
+		"other code was mapped at the same address, and the timestamps are too far apart to tell which ran; trace with the default mtc_period, or have the program not unload code",
+	},
 };
 
 static bool has_fine_clock(const struct trace_config *config)

@@ -81,7 +81,7 @@ enum enter_reason {
 	ENTER_NEW,
 	/* The outermost frame returned into this one, which is the caller of all earlier frames. */
 	ENTER_CALLER,
-	ENTER_RESUMED, /* after LEAVE_SUSPENDED, perhaps on another thread; or it was there unseen */
+	ENTER_RESUMED, /* after LEAVE_SUSPENDED, perhaps on another thread; or not seen before */
 };
 
 enum leave_reason {

@@ -67,7 +67,9 @@ static bool unwind_to(const struct transfer *transfer, u32 index)
 	return true;
 }
 
-/* In a recursion, the trace does not tell which frame is meant. The innermost is the most likely. */
+/*
+ * In a recursion, the trace does not tell which frame is meant. The innermost is the most likely.
+ */
 bool transfer__unwind_to_function(const struct transfer *transfer, u64 returns)
 {
 	struct stack *stack = transfer->stack;
@@ -159,8 +161,8 @@ static bool enter_middle(const struct transfer *transfer, bool by_return)
 			   transfer__resume_function(transfer)))
 		return true;
 	/*
-	 * A plain return to a call that no frame has made is one to another stack. Without a symbol,
-	 * the target of a plain jump may well be the start of a function.
+	 * A plain return to a call that no frame has made is one to another stack. Without a
+	 * symbol, the target of a plain jump may well be the start of a function.
 	 */
 	if ((switches || (by_return ? !after_call : after_call || transfer->to.symbol)) &&
 	    transfer__unwind_to_function(transfer, 0))

@@ -28,7 +28,7 @@ struct block {
 	/* These three are set only if the cache looks up symbols. See idioms.c. */
 	bool stub; /* it ends in a jump, in code that only forwards a call */
 	bool thunk; /* it ends in the call of a retpoline or return thunk, which never returns */
-	bool switches_stack; /* it loads the stack pointer, and ends in a branch that leaves it so */
+	bool switches_stack; /* it loads the stack pointer, and then branches */
 	struct object *object;
 	const struct symbol *symbol;
 	u64 address; /* of @ip in @object */

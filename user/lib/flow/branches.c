@@ -91,7 +91,9 @@ void branches__tip(struct flow *flow, const struct packet *packet)
 	} else if (flow->in_trampoline) {
 		trampoline__leave(flow);
 	} else {
-		/* Bits that wait for this TIP show that the processor defers, whatever its model. */
+		/*
+		 * Bits that wait for this TIP show that the processor defers, whatever its model.
+		 */
 		bool deferred = flow->tnt != TNT_EMPTY;
 
 		if (!on || !walk__to_tip(flow, flow->last_ip))

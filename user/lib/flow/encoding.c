@@ -117,7 +117,9 @@ size_t encoding__size(enum exec_mode mode, const u8 bytes[ENCODING_ROOM])
 	const u8 *at = bytes + prefixes.size;
 	size_t size = 0;
 
-	/* Outside 64-bit mode, these bytes are LES, LDS and BOUND unless a register form follows. */
+	/*
+	 * Outside 64-bit mode, these bytes are LES, LDS and BOUND unless a register form follows.
+	 */
 	if (*at == VEX2 || *at == VEX3 || *at == EVEX) {
 		if (!prefixes.excludes_vex && (mode == MODE_64 || at[1] >= 0xc0))
 			size = vector_size(at, address16);
@@ -127,7 +129,9 @@ size_t encoding__size(enum exec_mode mode, const u8 bytes[ENCODING_ROOM])
 	return size ? prefixes.size + size : 0;
 }
 
-/* REX2 is not allowed before a prefix or an escape, nor in the rows that have no register operand. */
+/*
+ * REX2 is not allowed before a prefix or an escape, nor in the rows that have no register operand.
+ */
 static bool allows_rex2(bool map1, u8 opcode)
 {
 	if (map1)
@@ -146,7 +150,9 @@ int encoding__without_rex2(const u8 bytes[ENCODING_ROOM], u8 legacy[ENCODING_ROO
 
 	if (*at != REX2 || prefixes.rex)
 		return -1;
-	/* The trace gives the target of a JMPABS in a TIP, as for "jmp *%rax", which has 2 bytes. */
+	/*
+	 * The trace gives the target of a JMPABS in a TIP, as for "jmp *%rax", which has 2 bytes.
+	 */
 	if (!map1 && at[2] == JMPABS && !(at[1] & REX_W)) {
 		out[0] = 0xff;
 		out[1] = 0xe0;

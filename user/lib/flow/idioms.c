@@ -16,7 +16,9 @@ static bool has_suffix(const char *name, const char *suffix)
 	return len >= suffix_len && !strcmp(name + len - suffix_len, suffix);
 }
 
-/* By its code alone, a thunk like "lfence; jmp *%rax" could be a function that makes a tail call. */
+/*
+ * By its code alone, a thunk like "lfence; jmp *%rax" could be a function that makes a tail call.
+ */
 static bool is_stub(const struct block *block)
 {
 	const struct symbol *symbol = block->symbol;

@@ -5,7 +5,9 @@
 
 #include "flow/block.h"
 
-/* Set the flags of @block. @loads_sp is whether its last write of the stack pointer is SP_LOADED. */
+/*
+ * Set the flags of @block. @loads_sp is whether its last write of the stack pointer is SP_LOADED.
+ */
 void idioms__classify(struct block *block, const struct view *view, bool loads_sp);
 
 #endif

@@ -75,7 +75,9 @@ void walk__consume_tnt(struct flow *flow);
 /* Returns false if the flow was lost before it reached the branch that the TIP is for. */
 bool walk__to_tip(struct flow *flow, u64 to);
 void walk__out(struct flow *flow, u64 to);
-/* The first block on the way to the next branch that needs trace for which @test is true, or that. */
+/*
+ * The first block on the way to the next branch that needs trace for which @test is true, or that.
+ */
 typedef bool block_test(struct flow *flow, const struct block *block, u64 value);
 const struct block *walk__scan(struct flow *flow, block_test *test, u64 value);
 void walk__push_return(struct flow *flow, u64 ip);

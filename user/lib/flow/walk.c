@@ -275,9 +275,9 @@ void walk__past(struct flow *flow, enum insn_kind kind)
 }
 
 /*
- * Returns false if the next TNT bit is not for this return. The manual says that the TIP of a return
- * is never deferred, but libipt's users have reported traces where it is. So where TIPs may be
- * deferred, a bit that cannot be a compressed return is left for a later branch.
+ * Returns false if the next TNT bit is not for this return. The manual says that the TIP of a
+ * return is never deferred, but libipt's users have reported traces where it is. So where TIPs may
+ * be deferred, a bit that cannot be a compressed return is left for a later branch.
  */
 static bool consume_return(struct flow *flow, const struct block *block)
 {
@@ -311,13 +311,11 @@ void walk__consume_tnt(struct flow *flow)
 			block = walk__to_branch(flow);
 		if (!block)
 			return;
-		if (block->kind == INSN_JCC) {
+		if (block->kind == INSN_JCC)
 			run(flow, block, tnt__take(&flow->tnt, 1) & 1);
-		} else if (block->kind != INSN_RET || flow->context.config->no_retcomp) {
+		else if (block->kind != INSN_RET || flow->context.config->no_retcomp ||
+			 !consume_return(flow, block))
 			return;
-		} else if (!consume_return(flow, block)) {
-			return;
-		}
 	}
 }
 

@@ -71,7 +71,9 @@ static int find_matches(const struct symtab *symtab, const char *name, struct ma
 	return 0;
 }
 
-/* Whether at most @edits insertions, deletions and replacements make the two equal, but for case. */
+/*
+ * Whether at most @edits insertions, deletions and replacements make the two equal, but for case.
+ */
 static bool is_near(const char *one, const char *other, int edits)
 {
 	for (; *one && tolower((u8)*one) == tolower((u8)*other); one++)

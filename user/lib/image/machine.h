@@ -114,8 +114,8 @@ void machine__set_clock(struct machine *machine, const struct tsc_conversion *ts
 			s64 monotonic_offset);
 
 /*
- * For snapshots, where only @periods have trace: find where the trace of a thread has a gap, because
- * it ran on a CPU at another time. This sorts @periods. Returns 0 or -ENOMEM.
+ * For snapshots, where only @periods have trace: find where the trace of a thread has a gap,
+ * because it ran on a CPU at another time. This sorts @periods. Returns 0 or -ENOMEM.
  */
 int machine__find_gaps(struct machine *machine, struct traced_period *periods, size_t count);
 

@@ -57,7 +57,7 @@ const char *object__function_name(struct object *object, const struct symbol *sy
 
 enum name_match {
 	NAME_DIFFERS,
-	NAME_CLONE, /* a copy, part or instance that the compiler made: "f.isra.0", "f.cold", "f<int>" */
+	NAME_CLONE, /* a compiler's copy, part or instance: "f.isra.0", "f.cold", "f<int>" */
 	NAME_EQUAL, /* as in the file or demangled, with or without its version */
 };
 

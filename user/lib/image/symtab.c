@@ -56,7 +56,10 @@ static bool is_better(const struct symtab_entry *challenger, const struct symtab
 
 	if (!name || !held)
 		return name;
-	/* Unlike perf, never prefer a label, such as the one that OCaml puts at the start of a file. */
+	/*
+	 * Unlike perf, never prefer a label, such as the one that OCaml puts at the start of a
+	 * file.
+	 */
 	if (challenger->sized != holder->sized)
 		return challenger->sized;
 	if (has_size(challenger) != has_size(holder))

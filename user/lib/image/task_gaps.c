@@ -109,10 +109,10 @@ int tasks__find_gaps(struct tasks *tasks, struct traced_period *periods, size_t 
 void cpu__find_gap(const struct cpu *cpu, u64 time, struct task *task)
 {
 	size_t rank = sorted_vec_rank(&cpu->resumptions, time);
-	const struct resumption *last = rank ? &cpu->resumptions.items[rank - 1] : NULL;
+	const struct resumption *all = cpu->resumptions.items;
 
-	if (last && last->tid == task->tid && time < last->end)
-		task->gap = last->start;
+	if (rank && all[rank - 1].tid == task->tid && time < all[rank - 1].end)
+		task->gap = all[rank - 1].start;
 	if (rank < cpu->resumptions.len)
-		task->until = MIN(task->until, cpu->resumptions.items[rank].start);
+		task->until = MIN(task->until, all[rank].start);
 }

@@ -54,7 +54,9 @@ bool totals__are_exact(const struct totals *totals);
 /* The share of the time for which tracing was on, from 0 to 1. */
 double totals__coverage(const struct totals *totals);
 
-/* Whether it happens at points in the trace, which its count counts. Others last once they begin. */
+/*
+ * Whether it happens at points in the trace, which its count counts. Others last once they begin.
+ */
 bool problem__recurs(const struct problem *problem);
 
 /* Subtraction that stops at 0. */

@@ -209,7 +209,7 @@ static int find_trace(struct file_source *file, struct rtit_error *error)
 static const char *remedy_for_loss(const struct meta *meta)
 {
 	if (meta->snapshot)
-		return "a snapshot keeps only the newest trace of each CPU, so take it with a larger -m";
+		return "a snapshot keeps only the newest trace of each CPU, so use a larger -m";
 	if (meta__trace_event(meta)->attr.config1 & RTIT_CONFIG1_LOSSLESS)
 		return "record with a larger --backlog or -m";
 	return "record with --lossless, or a larger --backlog or -m";
