@@ -24,14 +24,14 @@ catch() {
 	rtit catch "$@" >answer 2>errors || status=$?
 }
 
-# has NAME REGEX...: the answer has a line for each, and no warning.
+# has NAME REGEX...: the answer has a line for each, and no warning but one that matches $allowed.
 has() {
 	local regex missing=0
 
 	for regex in "${@:2}"; do
 		grep -Eq -- "$regex" answer || { echo "# no /$regex/"; missing=1; }
 	done
-	! grep -q '^warning' answer || missing=1
+	! grep '^warning' answer | grep -qv "${allowed:-^$}" || missing=1
 	[ "$missing" -eq 0 ] || cat answer errors | tap_note
 	tap_result "$missing" "$1"
 }
@@ -198,7 +198,8 @@ part_go() {
 	catch --count 0 --slower-than main.handle=800ms --slower-than main.descend=1h -- "$workloads/grow"
 	tap_equal "Go's stacks grow and move under watched functions" "0 1 moved 8 sum 4224" \
 		"$status $(snapshots) $(grep moved errors)"
-	has "the slow call is timed across the moves" '^main\.handle took 1\.'
+	allowed='which coroutine' has "the slow call is timed across the moves and its sleep" \
+		'^main\.handle took 1\.' '^ +1\.[0-9]+ s +100\.0% .* main\.handle$'
 }
 
 # crash HOW STATUS INNER-FRAMES REGEX...
@@ -421,7 +422,7 @@ part_journal() {
 	mkfifo silent
 	catch -m 64K --on-crash -- bash -c "'$service' forever >ready & exec 3<>silent
 		for ((i = 0; i < 7000; i++)); do read -r -t 0.0002 -u 3; done; kill -SEGV \$!; wait"
-	has "old mappings are known after the journal has turned over" '^SIGSEGV' 'nanosleep'
+	allowed='only the newest trace' has "old mappings are known after the journal has turned over" '^SIGSEGV' 'nanosleep'
 }
 
 # refused NAME REGEX ARG...: and CMD does not run.

@@ -261,7 +261,8 @@ TEST_F(scene, paths_are_normalized_unless_that_changes_the_file)
 	static const char *const cases[][2] = {
 		{ "/none//a/./b/../c.c", "/none/a/c.c" },
 		{ "/../none", "/none" },
-		{ "./x/../../y.c", "../y.c" },
+		{ "x/../../y.c", "../y.c" },
+		{ "./x/./y.c", "./x/y.c" },
 	};
 	char *path;
 

@@ -130,6 +130,29 @@ TEST(totals_follow_a_thread_that_moves)
 	session__close(&session);
 }
 
+/* The first thread has decoded the library, so the second never looks it up. */
+TEST(a_probe_in_code_that_is_newer_than_the_view)
+{
+	char name[] = "/tmp/rtit-XXXXXX";
+	const struct sideband mapping = {
+		.kind = SIDEBAND_MMAP,
+		.time = 0x300,
+		.pid = TID,
+		.tid = TID,
+		.mmap = { .start = 0x9000, .size = 0x1000, .path = name, .executable = true },
+	};
+	struct source *source = source_of(
+		"syscall", "psb; tsc 380; mode64; psbend; pge 9000; fup 9001; pgd; pge 9001; pgd",
+		"psb; tsc 200; mode64; psbend; tsc 390; pge 9000; fup 9000; pgd; pge 9001; pgd");
+	int library = mkstemp(name);
+
+	ASSERT_EQ(3, write(library, "\x90\x0f\x05", 3));
+	run_on(source, 1, TID + 2, 0x100);
+	machine__apply(source__machine(source), &mapping, NULL);
+	EXPECT_STREQ("9000 9001 9000 9001", replay__decode(source, "i1ie", false));
+	unlink(name);
+}
+
 TEST(an_unknown_slot_is_an_error)
 {
 	EXPECT_STREQ("!no_code 1005",

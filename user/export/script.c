@@ -174,7 +174,7 @@ static inline void print_line_of(struct script *script, const struct view *view,
 
 	if (!(script->fields & FIELD_SRCLINE))
 		return;
-	view__code(view, ip, &code);
+	view__executed_code(view, ip, &code);
 	place__print_line(&script->buffer, &code);
 }
 
@@ -184,7 +184,7 @@ static void print_link(struct script *script, const struct flow_context *context
 	struct text_buffer *buffer = &script->buffer;
 	struct code code;
 
-	view__code(context__view(context, ip), ip, &code);
+	view__executed_code(context__view(context, ip), ip, &code);
 	text_buffer__commit(buffer,
 			    put_hex(stpcpy(text_buffer__reserve(buffer), "\t"),
 				    code.object && !is_kernel_ip(ip) ? code.address : ip, 16, ' '));

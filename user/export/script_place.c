@@ -54,7 +54,7 @@ void place__print_brief(struct text_buffer *buffer, unsigned int fields, const s
 {
 	struct code code;
 
-	view__code(view, ip, &code);
+	view__executed_code(view, ip, &code);
 	if (fields & FIELD_BRSTACK)
 		text_buffer__printf(buffer, "0x%" PRIx64, ip);
 	else
@@ -113,7 +113,7 @@ void places__print_slowly(struct places *places, struct place *place, struct tex
 		return;
 	}
 	text_buffer__commit(buffer, put_hex(start, ip, 16, ' '));
-	view__code(view, ip, &code);
+	view__executed_code(view, ip, &code);
 	place__print_names(buffer, places->fields, &code);
 	/* It may have been flushed in part; and code may yet be mapped where there is none. */
 	if (flushes != buffer->flushes || (!code.object && ip))

@@ -38,7 +38,7 @@ cd "$work" || exit
 # options PROGRAM [COMMAND]: each name that --help lists, and whether it takes an argument.
 options() {
 	tap_must "$@" --help | perl -ne '
-		next unless /^ {2,6}(?=-)(?:(-\S)(, | [A-Z])?)?(?:(--[\w-]+)(\[?=)?)?/;
+		next unless /^ {2,6}(?=-)(?:(-[^-\s])(, | [A-Z])?)?(?:(--[\w-]+)(\[?=)?)?/;
 		my ($short, $after, $long, $value) = ($1, $2, $3, $4);
 		$value ||= "=" if $after =~ /[A-Z]/;
 		print "$_$value\n" for grep { $_ } $short, $long' | sort -u
@@ -135,20 +135,50 @@ same_text() {
 	tap_check "the same text: $*" diff old.out new.out
 }
 
+# The release showed a program's stacks above the dynamic linker's, and sometimes had an empty frame
+# without a name. These leave such frames out.
+linker='^(_start|_dl_start_user|\[unknown\])$'
+
+same_stacks_json() {
+	local file
+
+	both rtit "$@"
+	for file in old new; do
+		jq --arg linker "$linker" --arg also "${also:-^$}" '
+			(.. | select(type == "array" and (.[0] | type) == "object")) |= (
+				map(select(.name // "" | test($linker) or test($also) | not) | del(.parent)) |
+				sort_by(.name, .object, .ts, .dur, .tid, .calls, .self_instructions,
+					.total_instructions, .self_time_ns, .total_time_ns)) |
+			(.threads[]?.functions |= map(select(.name | test($linker) | not)))' $file.out >$file.json
+	done
+	tap_check "the same values: $*" extends old.json new.json
+}
+
+same_stacks_text() {
+	both rtit "$@"
+	tap_check "the same text: $*" diff <(sed -E 's/_dl_start_user;_start/_start/; /^ +#.* _dl_start_user/d' old.out |
+		sort) <(sort new.out)
+}
+
 for file in {fib,scenes,kernel,slow,crash}.data; do
 	same_json stat --json -i "$file"
 	same_json profile --format json -i "$file"
-	same_json profile --format json -g --durations -i "$file"
-	same_text profile --format folded -i "$file"
 	same_text script --itrace=cr -i "$file"
+	# It also put the kernel's frames after a context switch under the wrong callers.
+	[ "$file" != kernel.data ] || continue
+	# It left the call that fired out of the durations.
+	also='^handle_request$' same_stacks_json profile --format json -g --durations -i "$file"
+	same_stacks_text profile --format folded -i "$file"
 done
-same_json profile --format json --sort thread -i scenes.data
-same_json profile --format json --sort line --inline -i scenes.data
-same_json timeline --format json -i scenes.data
+same_stacks_json profile --format json --sort thread -i scenes.data
+both rtit profile --format json --sort line --inline -i scenes.data
+tap_check 'the same lines, with their paths normalised' \
+	extends <(sed -E 's|/[a-z0-9_]+/\.\./|/|g' old.out) new.out
+same_json timeline --format json --function main -i scenes.data
 same_text dump -i fib.data
-same_text catch -i slow.data
+same_stacks_text catch -i slow.data
 tap_check 'that answer names the slow function' grep -E '% .* wait_for_disk$' new.out
-same_text catch -i crash.data
+same_stacks_text catch -i crash.data
 tap_check 'that answer names the smashed return' grep -E 'return +copy_name.* 0x4141414141' new.out
 
 # ---- The library ----

@@ -104,6 +104,15 @@ struct tree_node *call_tree__child(struct call_tree *tree, struct tree_node *par
 	return entry ? child_for(tree, parent, frame_key(frame), entry) : parent;
 }
 
+struct tree_node *call_tree__named_child(struct call_tree *tree, struct tree_node *parent,
+					 const char *name)
+{
+	struct function_entry *entry = catalog__named(tree->catalog, NULL, name);
+
+	tree->out_of_memory |= !entry;
+	return entry ? child_for(tree, parent, entry->key, entry) : parent;
+}
+
 struct tree_node *call_tree__site(struct call_tree *tree, struct tree_node *node,
 				  const struct site *site, bool lines)
 {

@@ -78,6 +78,9 @@ static inline struct tree_node *call_tree__find(const struct call_tree *tree,
 /* The child of @parent for the function of @frame. These add nodes as needed, and never fail. */
 struct tree_node *call_tree__child(struct call_tree *tree, struct tree_node *parent,
 				   const struct frame *frame);
+/* The same for a pseudo-function. @name is as for catalog__named(). */
+struct tree_node *call_tree__named_child(struct call_tree *tree, struct tree_node *parent,
+					 const char *name);
 /* Below a function's @node: that of the inlined function at @site and, with @lines, of the line. */
 struct tree_node *call_tree__site(struct call_tree *tree, struct tree_node *node,
 				  const struct site *site, bool lines);

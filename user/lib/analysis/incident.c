@@ -68,7 +68,7 @@ static struct code_location location_at(const struct flow_context *context, u64 
 {
 	struct code code;
 
-	view__code(context__view(context, ip), ip, &code);
+	view__executed_code(context__view(context, ip), ip, &code);
 	return (struct code_location){
 		code.object, code.object ? object__symbol(code.object, code.address, NULL) : NULL,
 		code.address, ip
@@ -196,26 +196,21 @@ static void on_step(struct sink *sink, const struct flow_context *context, const
 		take_step(sink, context, step);
 }
 
-static struct call_counter *counter_of(struct stack_hooks *hooks, const struct stack *stack)
+static struct call_counter *counter_of(struct stack_hooks *hooks)
 {
-	struct incident_pass *pass = container_of(hooks, struct incident_pass, hooks);
-
-	return stack->tid == pass->incident->tid ? &pass->counter : NULL;
+	return &container_of(hooks, struct incident_pass, hooks)->counter;
 }
 
 static void on_enter(struct stack_hooks *hooks, struct stack *stack, struct frame *frame,
 		     enum enter_reason reason)
 {
-	frame->data = NULL;
-	if (counter_of(hooks, stack))
-		call_counter__enter(counter_of(hooks, stack), stack, frame, reason);
+	call_counter__enter(counter_of(hooks), stack, frame, reason);
 }
 
 static void on_leave(struct stack_hooks *hooks, struct stack *stack, struct frame *frame,
-		     enum leave_reason reason __maybe_unused)
+		     enum leave_reason reason)
 {
-	if (counter_of(hooks, stack))
-		call_counter__leave(counter_of(hooks, stack), stack, frame);
+	call_counter__leave(counter_of(hooks), stack, frame, reason);
 }
 
 static void free_pass(struct analysis *analysis)
@@ -258,7 +253,8 @@ int incident_pass__new(struct incident_pass **result, struct analysis **analysis
 		.chosen = first ? first->chosen : 0,
 		.is_second = first,
 	};
-	if (!pass->stacks || (slow && call_counter__init(&pass->counter, first->call))) {
+	if (!pass->stacks ||
+	    (slow && call_counter__init(&pass->counter, first->call, incident->tid))) {
 		free_pass(&pass->analysis);
 		return error__no_memory(error);
 	}

@@ -77,6 +77,9 @@ static bool enters_function(const struct step *step)
 		return begins_function(to);
 	if (step->kind != STEP_BRANCH || !to || step->compressed || from->thunk)
 		return false;
+	/* A label may follow a call, and whether that call's return is compressed is chance. */
+	if (from->kind == INSN_RET && to->symbol && to->symbol->is_label)
+		return false;
 	if (block__pushes(from))
 		return !to->symbol || begins_function(to) || !block__same_function(from, to);
 	return begins_function(to) && (insn_is_far(from->kind) || !block__same_function(from, to));

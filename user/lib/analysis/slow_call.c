@@ -5,6 +5,8 @@
 /* The trigger reads its clock when the probe is hit, a little after the call. */
 #define ENTRY_DELAY_NS 100000
 
+static const char suspended[] = "[suspended]";
+
 static bool is_named(const struct frame *frame, const char *name)
 {
 	return frame->symbol && symbol_name__match(frame->symbol->name, name);
@@ -47,8 +49,12 @@ struct call_id call_id__of(const struct stack *stack, const struct trigger_mark 
 
 	if (!frame)
 		return (struct call_id){ .start = mark->start };
-	return (struct call_id){ mark->start, frame->entry, frame->insns,
-				 frame->symbol ? frame->symbol->start : 0, frame->called };
+	return (struct call_id){ mark->start,
+				 frame->entry,
+				 frame->insns,
+				 frame->time,
+				 frame->symbol ? frame->symbol->start : 0,
+				 frame->called };
 }
 
 /* Where the trace begins within the call, a frame's callers are found as it returns to them. */
@@ -79,13 +85,14 @@ static struct tree_node *node_for(struct call_counter *counter, const struct sta
 {
 	struct tree_node *parent = stack->depth > 1 ? frame[-1].data : NULL;
 	const struct call_id *id = &counter->id;
-	bool is_call = frame->entry == id->entry && frame->insns == id->insns;
+	bool is_call = frame->entry == id->entry && frame->insns == id->insns &&
+		       frame->time == id->time;
 
 	if (parent)
 		return call_tree__child(&counter->tree, parent, frame);
 	if (frame->kind == FRAME_UNTRACED)
 		return NULL;
-	if (!id->whole && stack->time + ENTRY_DELAY_NS >= id->start) {
+	if (!id->whole && stack->tid == counter->tid && stack->time + ENTRY_DELAY_NS >= id->start) {
 		is_call |= frame->symbol && frame->symbol->start == id->function;
 		if (!is_call && stack->depth == 1)
 			return node_without_caller(counter, frame, reason);
@@ -105,26 +112,48 @@ static void charge(struct call_counter *counter, const struct stack *stack, stru
 	}
 	counter->counted = (struct cost){ stack->insns, stack->time };
 	counter->current = counter->ended ? NULL : next;
+	counter->stack = counter->current ? stack : NULL;
 }
 
 void call_counter__enter(struct call_counter *counter, const struct stack *stack,
 			 struct frame *frame, enum enter_reason reason)
 {
-	struct tree_node *node = counter->ended ? NULL : node_for(counter, stack, frame, reason);
+	struct tree_node *node, *wait;
 
+	frame->data = NULL;
+	if (counter->stack && counter->stack != stack)
+		return;
+	node = counter->ended ? NULL : node_for(counter, stack, frame, reason);
+	if (!node && !counter->stack)
+		return;
 	frame->data = node;
 	if (node && reason != ENTER_RESUMED)
 		node->calls++;
+	if (counter->waiting) {
+		wait = call_tree__named_child(&counter->tree, counter->waiting, suspended);
+		wait->calls++;
+		wait->self.time += difference(stack->time, counter->counted.time);
+		counter->waiting = NULL;
+	}
 	charge(counter, stack, node);
 }
 
 void call_counter__leave(struct call_counter *counter, const struct stack *stack,
-			 const struct frame *frame)
+			 const struct frame *frame, enum leave_reason reason)
 {
+	if (counter->stack != stack)
+		return;
+	if (reason == LEAVE_SUSPENDED && !counter->waiting)
+		counter->waiting = frame->data;
 	charge(counter, stack, stack->depth > 1 ? frame[-1].data : NULL);
 }
 
-/* Untraced time counts for the function that entered the kernel. */
+static bool is_wait(const char *name)
+{
+	return !strcmp(name, "[untraced]") || !strcmp(name, suspended);
+}
+
+/* Waiting counts for the function that entered the kernel, or the scheduler. */
 static int find_culprit(struct slow_call *call)
 {
 	const struct profile *profile = &call->profile;
@@ -133,13 +162,13 @@ static int find_culprit(struct slow_call *call)
 	if (!untraced)
 		return -ENOMEM;
 	vec_for_each(node, &profile->nodes)
-		if (node->depth > 1 && !strcmp(profile__node_name(profile, node), "[untraced]"))
+		if (node->depth > 1 && is_wait(profile__node_name(profile, node)))
 			untraced[profile->nodes.items[node->parent].index] += node->self.time;
 	for (size_t i = 0; i < profile->functions.len; i++) {
 		const struct function *function = &profile->functions.items[i];
 		u64 time = function->self.time + untraced[i];
 
-		if (time <= call->culprit_time || !strcmp(function->name, "[untraced]"))
+		if (time <= call->culprit_time || is_wait(function->name))
 			continue;
 		call->culprit = function;
 		call->culprit_time = time;
@@ -180,9 +209,9 @@ int call_counter__finish(struct call_counter *counter, struct slow_call *call)
 								 find_culprit(call);
 }
 
-int call_counter__init(struct call_counter *counter, struct call_id id)
+int call_counter__init(struct call_counter *counter, struct call_id id, s32 tid)
 {
-	*counter = (struct call_counter){ .id = id };
+	*counter = (struct call_counter){ .id = id, .tid = tid };
 	return call_tree__init(&counter->tree, &counter->catalog) ?:
 		       vec_add(&counter->tops, call_tree__new_top(&counter->tree));
 }

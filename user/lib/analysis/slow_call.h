@@ -9,8 +9,9 @@
 /* Identifies the call's frame in a second pass over the same trace. */
 struct call_id {
 	u64 start; /* the time at which the trigger saw it begin */
-	u64 entry; /* these two are as in struct frame */
+	u64 entry; /* these three are as in struct frame */
 	u64 insns;
+	u64 time;
 	u64 function; /* the start of its symbol */
 	bool whole; /* the trace has the call from its beginning */
 };
@@ -34,6 +35,9 @@ struct call_counter {
 	VEC(struct tree_node *) tops;
 	u32 callers_found;
 	struct tree_node *current; /* NULL outside the call */
+	const struct stack *stack; /* that has the call now; a goroutine moves between threads */
+	struct tree_node *waiting; /* the innermost function, while the call's stack is suspended */
+	s32 tid; /* of the trigger */
 	struct cost counted; /* the thread's instructions and time up to the last event */
 	bool ended; /* the call has; the next event only gives the time of that */
 };
@@ -42,15 +46,15 @@ struct call_counter {
 struct call_id call_id__of(const struct stack *stack, const struct trigger_mark *mark);
 
 /* These return 0 or -ENOMEM. Free @counter and @call->profile in either case. */
-int call_counter__init(struct call_counter *counter, struct call_id id);
+int call_counter__init(struct call_counter *counter, struct call_id id, s32 tid);
 int call_counter__finish(struct call_counter *counter, struct slow_call *call);
 void call_counter__free(struct call_counter *counter);
 
-/* In the second pass, call these from the stack hooks of the call's thread. */
+/* In the second pass, call these from the stack hooks. */
 void call_counter__enter(struct call_counter *counter, const struct stack *stack,
 			 struct frame *frame, enum enter_reason reason);
 void call_counter__leave(struct call_counter *counter, const struct stack *stack,
-			 const struct frame *frame);
+			 const struct frame *frame, enum leave_reason reason);
 
 /* The frame of the slow call, on the stack as it is when the trigger fires; or NULL. */
 const struct frame *stack__slow_call(const struct stack *stack, const struct trigger_mark *mark);

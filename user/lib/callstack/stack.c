@@ -27,7 +27,7 @@ static struct code_point target_of(const struct flow_context *context, const str
 	block = block ?: context__block_at(context, step->to);
 	if (block)
 		return point_of(block);
-	view__code(context__view(context, step->to), step->to, &code);
+	view__executed_code(context__view(context, step->to), step->to, &code);
 	point.object = code.object;
 	point.address = code.address;
 	point.symbol = code.object ? object__symbol(code.object, code.address, NULL) : NULL;

@@ -34,7 +34,7 @@ size_t insn__fetch(const struct view *view, u64 ip, u8 *bytes, size_t size)
 	while (have < size) {
 		struct code code;
 
-		view__code(view, ip + have, &code);
+		view__executed_code(view, ip + have, &code);
 		if (!code.bytes || !code.size)
 			break;
 		code.size = MIN(code.size, size - have);

@@ -137,7 +137,8 @@ static int add_table(int fd, const char *name, struct symtab *symtab)
 	int err = 0;
 
 	for (int i = 0; !err && data && gelf_getsym(data, i, &entry); i++) {
-		struct symbol symbol = { entry.st_value, entry.st_value + entry.st_size, NULL };
+		struct symbol symbol = { entry.st_value, entry.st_value + entry.st_size, NULL,
+					 !entry.st_size };
 
 		unit += GELF_ST_TYPE(entry.st_info) == STT_FILE;
 		if (!names_code(&entry) || !gelf_getshdr(elf_getscn(elf, entry.st_shndx), &home) ||

@@ -66,6 +66,7 @@ struct traced_period {
 	u64 start;
 	u64 end;
 	s32 cpu;
+	bool complete; /* it starts where tracing did, since the buffer has not wrapped */
 };
 
 struct machine *machine__new(const struct machine_options *options);
@@ -156,6 +157,11 @@ const struct object *machine__next_object(const struct machine *machine, size_t 
 u64 machine__mapped_after(const struct machine *machine, s32 pid, u64 ip, u64 time);
 
 void view__code(const struct view *view, u64 ip, struct code *code);
+/*
+ * The same for code that is known to have run. That may have been mapped after @view->time, since a
+ * decoder keeps its view for as long as it finds blocks under the view's ID.
+ */
+void view__executed_code(const struct view *view, u64 ip, struct code *code);
 /* Whether there are address filters, and none of them holds @ip. */
 bool view__filtered_out(const struct view *view, u64 ip);
 

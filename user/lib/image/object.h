@@ -16,6 +16,7 @@ struct symbol {
 	u64 start;
 	u64 end;
 	const char *name; /* as in the file, not demangled */
+	bool is_label; /* its ELF file gives it no size, so it may be a place in other code */
 };
 
 struct source_line {

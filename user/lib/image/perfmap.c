@@ -67,7 +67,7 @@ static int add_line(struct perfmap *map, char *line)
 	}
 	memcpy(named->name, name, (end - name) + 1);
 	named->asked = false;
-	named->symbol = (struct symbol){ start, range.end, named->name };
+	named->symbol = (struct symbol){ start, range.end, named->name, false };
 	map->symbols.items[range.bias] = named;
 	return ranges__insert(&map->ranges, &range);
 }

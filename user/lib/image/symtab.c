@@ -14,10 +14,10 @@ int symtab__add(struct symtab *symtab, const struct symbol *symbol, u64 bound, u
 		return -ENOMEM;
 	}
 	*entry = (struct symtab_entry){
-		.symbol = { symbol->start, MAX(symbol->start, symbol->end), name },
+		.symbol = { symbol->start, MAX(symbol->start, symbol->end), name,
+			    symbol->is_label },
 		.bound = MAX(bound, symbol->start),
 		.order = name ? symtab->entries.len : 0,
-		.sized = symbol->end > symbol->start,
 		.binding = binding,
 	};
 	return 0;
@@ -60,8 +60,8 @@ static bool is_better(const struct symtab_entry *challenger, const struct symtab
 	 * Unlike perf, never prefer a label, such as the one that OCaml puts at the start of a
 	 * file.
 	 */
-	if (challenger->sized != holder->sized)
-		return challenger->sized;
+	if (challenger->symbol.is_label != holder->symbol.is_label)
+		return holder->symbol.is_label;
 	if (has_size(challenger) != has_size(holder))
 		return has_size(challenger);
 	if (strength(challenger) != strength(holder))

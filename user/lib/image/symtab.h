@@ -11,7 +11,6 @@ struct symtab_entry {
 	u64 bound; /* how far it may reach if it has no size */
 	u32 order;
 	u16 unit; /* of a local symbol: which source file of the program it is from */
-	bool sized; /* the file states its size */
 	u8 binding; /* STB_* */
 };
 

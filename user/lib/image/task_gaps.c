@@ -44,10 +44,12 @@ static void split_turns(struct runs *runs, struct cpu *cpu, const struct traced_
 			next = MIN(until, period == end ? until :
 					  traced	? period->end :
 							  period->start);
-			add_run(runs, cpu,
-				(struct resumption){ traced ? at : MAX(at, turn->running), next,
-						     turn->tid },
-				traced);
+			/* Before a complete period, there was no trace to lose. */
+			if (traced || period == end || !period->complete)
+				add_run(runs, cpu,
+					(struct resumption){ traced ? at : MAX(at, turn->running),
+							     next, turn->tid },
+					traced);
 			at = next;
 		}
 	}

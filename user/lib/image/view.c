@@ -123,6 +123,17 @@ void view__code(const struct view *view, u64 ip, struct code *code)
 		code->size = MIN(code->size, common->start - ip);
 }
 
+void view__executed_code(const struct view *view, u64 ip, struct code *code)
+{
+	struct view last = *view;
+
+	view__code(view, ip, code);
+	if (code->object || view->until <= view->time)
+		return;
+	last.time = view->until - 1;
+	view__code(&last, ip, code);
+}
+
 bool view__filtered_out(const struct view *view, u64 ip)
 {
 	const struct space *space = view->space;

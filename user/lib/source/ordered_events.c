@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <sys/user.h>
 #include "packet/packet.h"
 #include "source/ordered_events.h"
 
@@ -47,6 +48,7 @@ static int add_period(struct ordered_events *events, const struct chunk *chunk)
 	if (found)
 		period.start = psb__time(&config, chunk->latest_tsc, chunk->data + psb,
 					 chunk->size - psb);
+	period.complete = !psb && (chunk->size < PAGE_SIZE || !powerof2(chunk->size));
 	period.end = tsc_to_time(&config.time, chunk->latest_tsc);
 	events->periods_batch = events->batch + 1;
 	return period.start && period.start < period.end ? vec_add(&events->periods, period) : 0;

@@ -97,7 +97,7 @@ char *file__normalize(const char *path)
 
 	if (!result)
 		return NULL;
-	start = stpcpy(result, path[0] == '/' ? "/" : "");
+	start = stpcpy(result, path[0] == '/' ? "/" : strncmp(path, "./", 2) ? "" : "./");
 	end = start;
 	for (const char *part = path; *(part += strspn(part, "/"));) {
 		size_t size = strcspn(part, "/");

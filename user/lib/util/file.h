@@ -19,7 +19,7 @@ bool file__is_standard_output(const char *path);
 /* Where a write to @path would go: the end of its symbolic links, which need not exist. */
 char *file__resolve(const char *path);
 
-/* @path without ".", ".." and repeated slashes, as far as that leaves it the same file. */
+/* @path without inner ".", ".." and repeated slashes, as far as that leaves it the same file. */
 char *file__normalize(const char *path);
 
 /* A template for mkostemp() or mkdtemp() in the directory of @path. */
