@@ -66,7 +66,7 @@ part_options() {
 	tap_equal "--filter keeps the 5 instructions of each call, and no more" "5000 0" \
 		"$(tap_must rtit stat --json -i filtered | jq -r '"\(.instructions) \(.errors)"')"
 	tap_equal "a live snapshot holds the end only" "1000 0 0" \
-		"$(calls mark --snapshot -m 64K -- taskset -c 1 "$pester" mark 200 mark)"
+		"$(stay_on_cpu 1 && calls mark --snapshot -m 64K -- "$pester" mark 200 mark)"
 }
 
 is_zombie() {

@@ -32,3 +32,8 @@ perf_calls() {
 record() {
 	tap_must rtit record -o "$1" "${@:2}" >/dev/null 2>errors
 }
+
+# stay_on_cpu N: for this shell and its children. A thread that moves may have a gap in a snapshot.
+stay_on_cpu() {
+	taskset -pc "$1" "$BASHPID" >/dev/null
+}

@@ -30,7 +30,8 @@ form "compressed records" -e intel_pt//u -z
 
 perf_record snapshots -e intel_pt//u -Se -m,128K -- taskset -c 1 "$pester" 20 mark USR2 nap 20 mark \
 	USR2 nap mark 300 mark
-tap_equal "snapshots, less their overlap" "3000 0 0" "$(calls mark -i snapshots)"
+tap_equal "snapshots, less their overlap, with a gap only before the one that wrapped" "3000 0 1" \
+	"$(calls mark -i snapshots)"
 
 perf_record plain -e cpu-clock -- true
 tap_fails "no trace in it" 1 'holds no Intel PT trace; record' rtit stat -i plain

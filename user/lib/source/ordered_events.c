@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <sys/user.h>
 #include "packet/packet.h"
 #include "source/ordered_events.h"
 
@@ -48,7 +47,7 @@ static int add_period(struct ordered_events *events, const struct chunk *chunk)
 	if (found)
 		period.start = psb__time(&config, chunk->latest_tsc, chunk->data + psb,
 					 chunk->size - psb);
-	period.complete = !psb && (chunk->size < PAGE_SIZE || !powerof2(chunk->size));
+	period.complete = chunk->continues || (!psb && !chunk__may_have_wrapped(chunk));
 	period.end = tsc_to_time(&config.time, chunk->latest_tsc);
 	events->periods_batch = events->batch + 1;
 	return period.start && period.start < period.end ? vec_add(&events->periods, period) : 0;
@@ -72,6 +71,11 @@ int ordered_events__add_chunk(struct ordered_events *events, struct chunk *chunk
 		free(chunk->copy);
 		return chunk->size ? no_stream(events) : 0;
 	}
+	/* Until its buffer wraps, perf saves only what is new. */
+	chunk->continues = chunk->snapshot && chunk->latest_tsc && chunk->offset &&
+			   stream->queued_end - chunk->offset < sizeof(u64) &&
+			   !chunk__may_have_wrapped(chunk);
+	stream->queued_end = chunk->offset + chunk->size;
 	if (events->meta->snapshot && chunk->data && chunk->cpu >= 0 && add_period(events, chunk)) {
 		free(chunk->copy);
 		return -ENOMEM;

@@ -151,11 +151,12 @@ static int enter_snapshot(struct stream *stream, struct chunk *chunk)
 	int err = keep_tail(stream, chunk);
 
 	advance(chunk, overlap);
-	stream->restart = !overlap;
+	stream->restart = !overlap && !chunk->continues;
 	/* Between two snapshots of a thread is a gap. Between two AUX samples, none is expected. */
-	stream->loss_due |= !overlap && stream->started && stream->cpu < 0 && chunk->latest_tsc;
+	stream->loss_due |= stream->restart && stream->started && stream->cpu < 0 &&
+			    chunk->latest_tsc;
 	/* A snapshot's own offset is a guess, or absent. */
-	if (overlap || chunk->offset < stream->position)
+	if (!stream->restart || chunk->offset < stream->position)
 		chunk->offset = stream->position;
 	return err;
 }

@@ -3,6 +3,7 @@
 #ifndef RTIT_SOURCE_STREAM_H
 #define RTIT_SOURCE_STREAM_H
 
+#include <sys/user.h>
 #include "source/source.h"
 #include "util/vec.h"
 
@@ -18,8 +19,15 @@ struct chunk {
 	s32 tid;
 	bool padded; /* it may end with up to 7 zeros that are not trace */
 	bool snapshot; /* the newest trace at some moment, which may overlap the one before */
+	bool continues; /* it is a snapshot, and may hold just what followed the one before */
 	void *copy; /* unless NULL, it is freed with the chunk, and each span is a copy to free */
 };
+
+/* A snapshot of a buffer that has wrapped is all of the buffer, whose size is a power of two. */
+static inline bool chunk__may_have_wrapped(const struct chunk *chunk)
+{
+	return chunk->size >= PAGE_SIZE && powerof2(chunk->size);
+}
 
 /* From an AUX record: at @time, the stream had reached @offset. */
 struct mark {
@@ -37,6 +45,7 @@ struct stream {
 	s32 cpu;
 	s32 tid;
 	s64 number; /* -1 until it has had a span */
+	u64 queued_end; /* the end of the last chunk */
 	u64 position; /* the end of the last span */
 	u64 time; /* no trace still to come is older */
 	bool started;
