@@ -66,7 +66,8 @@ if [ -n "${RTIT_LONG:-}" ]; then
 	# The second snapshot overlaps the first, and the last is a lap later.
 	record snapshots --snapshot -m 128K -- taskset -c 1 "$pester" 20 mark USR2 nap 20 mark USR2 nap \
 		mark 300 mark
-	both "snapshots" snapshots mark 3000
+	tap_equal "snapshots, to rtit and to perf" "3000 0 1, 3000 0" \
+		"$(calls mark -i snapshots), $(perf_calls mark snapshots)"
 
 	mkdir small
 	mount -t tmpfs -o size=300K none small

@@ -65,6 +65,7 @@ enum quirk {
 	QUIRK_SMALL_SINGLE_RANGE = BIT(1), /* ADL037 */
 	QUIRK_PADS = BIT(2),
 	QUIRK_DEFERS_TIPS = BIT(3), /* and uses long TNT packets */
+	QUIRK_PADS_WORDS = BIT(4), /* so that no packet crosses an 8-byte boundary */
 };
 
 struct profile {

@@ -6,6 +6,8 @@
 
 #define SHORT_TNT_BITS 6
 #define LONG_TNT_BITS  47
+#define WORD_SIZE      8
+#define PSB_SIZE       16
 
 static void emit(struct vcpu *v, const void *bytes, size_t size)
 {
@@ -13,9 +15,22 @@ static void emit(struct vcpu *v, const void *bytes, size_t size)
 		output_write(v, bytes, size);
 }
 
+/* A packet of @size bytes follows. */
+static void pad_for(struct vcpu *v, size_t size)
+{
+	static const u8 pads[WORD_SIZE];
+	size_t used = output_offset(v) % WORD_SIZE;
+
+	if ((profile->quirks & QUIRK_PADS_WORDS) && used && used + size > WORD_SIZE)
+		emit(v, pads, WORD_SIZE - used);
+}
+
 static void emit_packet(struct vcpu *v, unsigned int header, u64 payload, size_t size)
 {
-	emit(v, &header, header > UINT8_MAX ? 2 : 1);
+	size_t header_size = header > UINT8_MAX ? 2 : 1;
+
+	pad_for(v, header_size + size);
+	emit(v, &header, header_size);
 	emit(v, &payload, size);
 }
 
@@ -94,7 +109,12 @@ void packet_deferrable_tip(struct vcpu *v, u64 ip)
 void packet_cyc(struct vcpu *v, u64 cycles)
 {
 	u64 rest = cycles >> 5;
+	size_t size = 1;
 
+	for (u64 more = rest; more; more >>= 7)
+		size++;
+	packet_flush(v);
+	pad_for(v, size);
 	packet_put(v, (cycles & 0x1f) << 3 | (rest ? 4 : 0) | 3, 0, 0);
 	for (; rest; rest >>= 7)
 		emit_packet(v, (rest & 0x7f) << 1 | (rest > 0x7f), 0, 0);
@@ -102,6 +122,8 @@ void packet_cyc(struct vcpu *v, u64 cycles)
 
 void packet_evd(struct vcpu *v, u8 type, u64 payload)
 {
+	packet_flush(v);
+	pad_for(v, 3 + sizeof(payload));
 	packet_put(v, PACKET_EVD, type, 1);
 	emit(v, &payload, sizeof(payload));
 }
@@ -119,8 +141,9 @@ void packet_align(struct vcpu *v, unsigned int alignment)
 void packet_psb(struct vcpu *v)
 {
 	packet_align(v, 4);
+	pad_for(v, PSB_SIZE);
 	v->output.packet_bytes = 0;
-	for (int i = 0; i < 8; i++)
+	for (int i = 0; i < PSB_SIZE / 2; i++)
 		emit_packet(v, PACKET_PSB, 0, 0);
 	v->encoder.last_ip_valid = false;
 }

@@ -27,7 +27,7 @@ static const struct profile profiles[] = {
 		.psb_periods = 0x3f,
 		.tsc_numerator = 800,
 		.tsc_denominator = 2,
-		.quirks = QUIRK_PADS,
+		.quirks = QUIRK_PADS | QUIRK_PADS_WORDS,
 	},
 	{
 		.name = "broadwell",
