@@ -45,14 +45,14 @@ done
 
 cp "$cases/patch" unlabelled
 objcopy --remove-section .note.gnu.build-id unlabelled
-record <<END
+start_cpu=0 record <<END
 reload -- $cases/plugins reload $cases/liba.so $cases/libb.so
 again -- $cases/plugins reload $cases/liba.so
 rwx -- $cases/patch rwx
 rw -- $cases/patch rw
 unlabelled -- ./unlabelled
-wrapped --snapshot -m 64K -- taskset -c 0 $cases/migrate
-whole --snapshot -- taskset -c 0 $cases/migrate briefly
+wrapped --snapshot -m 64K -- $cases/migrate
+whole --snapshot -- $cases/migrate briefly
 END
 record --cpu broadwell <<<"coarse -- $cases/plugins reload $cases/liba.so $cases/libb.so"
 
