@@ -19,8 +19,9 @@ start_crew() {
 	exec 4<reports 3>orders
 }
 
+# Its main thread waits for trace, or has already decoded some and is blocked on its output.
 is_tracing() {
-	grep -qsx rtit-reader /proc/"$1"/task/*/comm && grep -qs futex /proc/"$1"/wchan
+	grep -qsx rtit-reader /proc/"$1"/task/*/comm && grep -qsE 'futex|pipe_write' /proc/"$1"/wchan
 }
 
 # stall ARG...: rtit script, whose first write blocks until "unstall". It shares its CPU with the
@@ -48,6 +49,8 @@ unstall() {
 stalled_crew() {
 	start_crew 60000
 	stall -e /noretcomp/u -m 128K -p "$crew" "$@"
+	# So small a ring fills within one time slice, so rtit must always preempt the target.
+	tap_must chrt --all-tasks --fifo -p 1 "$tracer"
 	printf . >&3
 	tap_check "the target is not held${1:+ with $*}" read -rt 60 -u 4
 	exec 3>&- 4<&-
