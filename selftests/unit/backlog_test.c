@@ -163,6 +163,13 @@ TEST(a_budget_is_used_and_kept)
 	}
 }
 
+/* The minute's budget then pays for only ten windows. */
+TEST(a_budget_is_kept_when_windows_are_expensive)
+{
+	EXPECT_GE(simulate(0.05, 64), 45U);
+	EXPECT_LE(simulate(0.05, 64), 60U);
+}
+
 TEST(percentages_as_they_are_typed)
 {
 	static const char *const good[] = { "5%", "5", " 5 % ", "5.0%" };

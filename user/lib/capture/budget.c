@@ -4,10 +4,11 @@
 
 /*
  * A window's cost is known only after the pause before it has been chosen. If each pause depended
- * only on the last window's cost, cheap phases would be sampled more often. So each pause repays
- * only part of the debt.
+ * only on the last window's cost, cheap phases would be sampled more often. So each pause pays for
+ * a window of average cost, and repays only part of the debt.
  */
-#define REPAYMENT_DIVISOR 4
+#define AVERAGED_WINDOWS  8
+#define REPAYMENT_DIVISOR 8
 
 void budget__start(struct budget *budget, double share, u64 now, u64 cpu)
 {
@@ -30,16 +31,18 @@ void budget__open_window(struct budget *budget, u64 now)
 
 void budget__close_window(struct budget *budget, u64 now, u64 cpu)
 {
-	double mean;
+	double cost = (double)(cpu - budget->settled_cpu), mean;
 
-	/* An idle target earns no credit, because it could use it all at once when it gets busy. */
-	budget->debt += (double)(cpu - budget->settled_cpu) -
-			budget->share * (double)(now - budget->settled_at);
-	budget->debt = MAX(budget->debt, 0);
+	budget->windows = MIN(budget->windows + 1, AVERAGED_WINDOWS);
+	budget->average_cost += (cost - budget->average_cost) / budget->windows;
+	budget->debt += cost - budget->share * (double)(now - budget->settled_at);
+	/* Credit is limited to one window, or an idle target could use it all when it gets busy. */
+	budget->debt = MAX(budget->debt, -budget->average_cost);
 	budget->settled_at = now;
 	budget->settled_cpu = cpu;
 
-	mean = MAX(budget->debt / budget->share / REPAYMENT_DIVISOR, (double)BUDGET_WINDOW_NS);
+	mean = (budget->average_cost + budget->debt / REPAYMENT_DIVISOR) / budget->share;
+	mean = MAX(mean - BUDGET_WINDOW_NS, (double)BUDGET_WINDOW_NS);
 	budget->covered += now - budget->since;
 	budget->tracing = false;
 	budget->since = now;

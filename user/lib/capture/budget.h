@@ -19,6 +19,8 @@ struct budget {
 	u64 until;
 
 	double debt; /* CPU time that was used beyond the share */
+	double average_cost; /* CPU time of a window and the pause before it */
+	u32 windows; /* how many are in that average */
 	u64 settled_at;
 	u64 settled_cpu;
 	unsigned short seed[3];
