@@ -11,6 +11,8 @@ cases=$PWD/build/cases
 service=$workloads/service
 launcher=()
 laps=100
+# When rtit attaches, the trace may begin in the kernel's copy of a probed instruction.
+attached='1 time in .uprobes.:'
 stopped='was stopped .* after the trigger'
 [ -d /sys/bus/event_source/devices/rtit ] && stopped='was frozen at the trigger'
 
@@ -103,7 +105,7 @@ part_redis() {
 	wait_for grep -qs 'ready to accept' ready
 	start_catch --slower-than aeProcessEvents=1ms -p "$target"
 	tap_must wait "$catcher"
-	has "a part that has no symbol fires too" '^aeProcessEvents took'
+	allowed=$attached has "a part that has no symbol fires too" '^aeProcessEvents took'
 	kill "$target"
 }
 
@@ -341,7 +343,7 @@ part_kill() {
 	start_catch --slower-than handle_request=800ms -p "$target"
 	kill -USR1 "$target"
 	tap_must wait "$catcher"
-	has "the target lives on, and can be watched again" "^handle_request took .* process $target\$" \
+	allowed=$attached has "the target lives on, and can be watched again" "^handle_request took .* process $target\$" \
 		"$(row wait_for_disk 1)"
 	kill "$target"
 }
@@ -399,12 +401,12 @@ part_targets() {
 		sleep 1.5
 		kill -USR1 "$target"
 		tap_must wait "$catcher"
-		has "${where% *}: another process does not fire it" "process $target\$" "$(row wait_for_disk 1)"
+		allowed=$attached has "${where% *}: another process does not fire it" "process $target\$" "$(row wait_for_disk 1)"
 	done
 	start_catch "${trigger[@]}" -a
 	kill -USR1 "$other"
 	tap_must wait "$catcher"
-	has "-a" "process $other\$" "$(row wait_for_disk 1)"
+	allowed=$attached has "-a" "process $other\$" "$(row wait_for_disk 1)"
 	kill "$target" "$other"
 
 	unshare --pid --fork --mount-proc rtit catch --on-crash -- "$workloads/crash" null >answer 2>errors
