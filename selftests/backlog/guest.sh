@@ -162,6 +162,23 @@ part_attach() {
 	wait
 }
 
+part_handover() {
+	local target
+
+	mkfifo handover
+	"$workloads/handover" handover &
+	target=$!
+	exec 3>handover
+	taskset -c 1 rtit profile --strict --format folded -o result -p "$target" &
+	tracer=$!
+	wait_for is_tracing "$tracer"
+	printf . >&3
+	exec 3>&-
+	wait "$tracer"
+	tap_equal "a thread's trace stays in order after it gives its CPU to a sibling" \
+		"0 ;move;wait_for_move;after_move" "$? $(grep -o ';move;.*after_move' result)"
+}
+
 part_swarm() {
 	local swarm
 
@@ -195,7 +212,7 @@ part_interrupts() {
 		"$(jq -r "\"\(.exact) \($(($(count_nmis) - before)) * 1e9 / .trace_bytes < 1000)\"" result)"
 }
 
-[ $# -gt 0 ] || set -- stalled held exec attach swarm interrupts
+[ $# -gt 0 ] || set -- stalled held exec attach handover swarm interrupts
 for part; do
 	"part_$part"
 done

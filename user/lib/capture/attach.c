@@ -125,10 +125,20 @@ static int add_event(struct attach *attach, struct event *event, struct event_ta
 
 /*
  * The kernel switches between two threads that inherited the same events without stopping the
- * trace. Without MTC packets, the trace then does not show when the switch happened, whereas a
- * restart would write a TSC packet. An event with PERF_SAMPLE_READ disables this optimization for
- * all threads that inherit it. Before Linux 6.12 such an event cannot be inherited. A non-inherited
- * event also disables it, but only for the threads and children of @tid itself.
+ * trace, unless the driver holds tasks. A stop writes a TSC packet, and without MTC packets nothing
+ * else shows when the switch happened. It also publishes the thread's trace, which must be decoded
+ * before what the thread writes on its next CPU. A snapshot is published all at once.
+ */
+static bool needs_stop_at_switches(const struct capture *capture)
+{
+	return !(capture->trace->attr.config & PT_CONFIG_MTC_EN) ||
+	       (!capture->holds && !capture->options.snapshot);
+}
+
+/*
+ * An event with PERF_SAMPLE_READ makes the kernel stop the trace at each switch of a thread that
+ * inherits it. Before Linux 6.12 such an event cannot be inherited. A non-inherited event has the
+ * same effect, but only for the threads and children of @tid itself.
  */
 static int mark_switches(struct attach *attach, s32 tid)
 {
@@ -180,7 +190,7 @@ static int attach_thread(struct attach *attach, s32 tid, bool newborn)
 	for (s32 cpu = 0; !err && cpu < CAPTURE_MAX_CPUS; cpu++)
 		if (attach->traced[cpu])
 			err = attach_thread_at(attach, (struct event_target){ tid, cpu }, newborn);
-	if (err || capture->opened.len == before || capture->trace->attr.config & PT_CONFIG_MTC_EN)
+	if (err || capture->opened.len == before || !needs_stop_at_switches(capture))
 		return err;
 	return mark_switches(attach, tid);
 }
