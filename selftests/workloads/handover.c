@@ -62,6 +62,7 @@ static void *occupy(void *unused)
 
 int main(int argc, char **argv)
 {
+	const struct sched_param lowest = { .sched_priority = 1 };
 	FILE *gate = argc == 2 ? fopen(argv[1], "r") : NULL;
 	pthread_t occupier;
 
@@ -69,7 +70,7 @@ int main(int argc, char **argv)
 		errx(2, "usage: handover GATE");
 	/* The threads inherit both, so each runs until it blocks. */
 	pin(pthread_self(), 0);
-	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }))
+	if (sched_setscheduler(0, SCHED_FIFO, &lowest))
 		err(1, "SCHED_FIFO");
 	sem_init(&left, 0, 0);
 	sem_init(&moved, 0, 0);
