@@ -13,10 +13,12 @@ both() {
 		"$(calls "$3" -i "$2"), $(perf_calls "$3" "$2")"
 }
 
-tap_must rtit record -- "$fib" 15 >/dev/null 2>&1
+# Linux 6.1 may report no build ID for a program in the tree that the host shares.
+cp "$fib" /dev/shm
+tap_must rtit record -- /dev/shm/fib 15 >/dev/null 2>&1
 both "a command" perf.data fib 1973
 tap_equal "perf lists its build ID" "$(readelf -n "$fib" | awk '/Build ID/ { print $3 }')" \
-	"$(perf buildid-list 2>&1 | awk -v path="$fib" '$2 == path { print $1 }')"
+	"$(perf buildid-list 2>&1 | awk '$2 == "/dev/shm/fib" { print $1 }')"
 
 cp perf.data first
 tap_fails "a missing command" 127 no-such-command rtit record -o perf.data -- no-such-command
