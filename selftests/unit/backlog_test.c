@@ -155,19 +155,13 @@ static u64 simulate(double share, u64 cost)
 	return cpu * 1000 / budget.until;
 }
 
+/* At the highest cost, the minute's budget pays for only ten windows. */
 TEST(a_budget_is_used_and_kept)
 {
-	for (u64 cost = 1; cost <= 16; cost *= 2) {
+	for (u64 cost = 1; cost <= 64; cost *= 2) {
 		EXPECT_GE(simulate(0.05, cost), 45U);
 		EXPECT_LE(simulate(0.05, cost), 60U);
 	}
-}
-
-/* The minute's budget then pays for only ten windows. */
-TEST(a_budget_is_kept_when_windows_are_expensive)
-{
-	EXPECT_GE(simulate(0.05, 64), 45U);
-	EXPECT_LE(simulate(0.05, 64), 60U);
 }
 
 TEST(percentages_as_they_are_typed)
