@@ -11,4 +11,4 @@ $(BENCH_TOOLS): $(BUILD)/%: selftests/%.c
 	$(CC) $(ALL_CFLAGS) $(USER_INCLUDES) -o $@ $< $(BENCH_LIBS)
 
 .PHONY: bench-programs
-bench-programs: demo-programs $(BENCH_TOOLS)
+bench-programs: demo-programs $(BENCH_TOOLS) $(addprefix $(CASES)/,reload liba.so libb.so)

@@ -13,15 +13,15 @@ guest() {
 		selftests/backlog/guest.sh "${@:3}"
 }
 
-tap_check "a recording to play" selftests/vm/run --append vdso=0 -- selftests/bench/record "$work" tiny
+tap_check "a recording to play" selftests/vm/run --append vdso=0 -- selftests/bench/record "$work" tiny+untimed
 if [ -n "${RTIT_LONG:-}" ]; then
-	tap_nested host selftests/backlog/host.sh "$work/tiny.data"
-	tap_nested guest selftests/vm/run -- selftests/backlog/host.sh "$work/tiny.data" cgroup
+	tap_nested host selftests/backlog/host.sh "$work/tiny+untimed.data"
+	tap_nested guest selftests/vm/run -- selftests/backlog/host.sh "$work/tiny+untimed.data" cgroup
 	guest 6.12 rtit
 	guest 6.1 rtit
 	guest 6.12 intel_pt
 else
-	tap_nested host selftests/backlog/host.sh "$work/tiny.data" file record
+	tap_nested host selftests/backlog/host.sh "$work/tiny+untimed.data" file record
 	guest 6.12 rtit held exec attach handover
 fi
 tap_done
