@@ -130,6 +130,58 @@ TEST_F(scene, fork_copies_and_exec_clears)
 	EXPECT_EQ(TIME_NEVER, machine__mapped_after(machine, 2, PAGE, 45));
 }
 
+TEST_F(scene, the_same_mappings_get_their_id_back)
+{
+	make_files();
+	scene__mmap(1, 10, PAGE, PAGE, "a");
+	scene__mmap(1, 20, 2 * PAGE, PAGE, "b");
+	scene__mmap(1, 30, 2 * PAGE, PAGE, "c");
+	scene__mmap(1, 40, 2 * PAGE, PAGE, "b");
+	EXPECT_NE(scene__view(1, 20).id, scene__view(1, 30).id);
+	EXPECT_EQ(scene__view(1, 20).id, scene__view(1, 40).id);
+	EXPECT_EQ(30, scene__view(1, 20).until);
+
+	/* The ID of "b" now stands for "d" too, which the one of "c" has never had. */
+	scene__mmap(1, 50, 4 * PAGE, PAGE, "d");
+	scene__mmap(1, 60, 2 * PAGE, PAGE, "c");
+	EXPECT_NE(scene__view(1, 30).id, scene__view(1, 60).id);
+	EXPECT_NE(scene__view(1, 50).id, scene__view(1, 60).id);
+
+	/* What was decoded under an ID before a late change is no longer known. */
+	scene__mmap(1, 45, 4 * PAGE, PAGE, "a");
+	scene__mmap(1, 70, 2 * PAGE, PAGE, "b");
+	EXPECT_NE(scene__view(1, 50).id, scene__view(1, 70).id);
+}
+
+static u64 stay_after(enum sideband_kind kind, u64 time, s32 cpu)
+{
+	struct task task;
+
+	scene__apply((struct sideband){ kind, time, cpu, 1, 1, {} });
+	machine__task_on_cpu(machine, cpu, time, &task);
+	return task.stay;
+}
+
+TEST_F(scene, a_stay_ends_when_the_thread_runs_elsewhere)
+{
+	u64 first = stay_after(SIDEBAND_SWITCH_IN, 10, 0), second;
+	struct task before, after;
+
+	stay_after(SIDEBAND_SWITCH_OUT, 20, 0);
+	EXPECT_EQ(first, stay_after(SIDEBAND_SWITCH_IN, 30, 0));
+	stay_after(SIDEBAND_SWITCH_OUT, 40, 0);
+	stay_after(SIDEBAND_SWITCH_IN, 50, 1);
+	second = stay_after(SIDEBAND_SWITCH_IN, 70, 0);
+	EXPECT_NE(first, second);
+	stay_after(SIDEBAND_SWITCH_OUT, 80, 0);
+	EXPECT_EQ(second, stay_after(SIDEBAND_SWITCH_IN, 100, 0));
+
+	stay_after(SIDEBAND_SWITCH_IN, 90, 1);
+	machine__task_on_cpu(machine, 0, 70, &before);
+	machine__task_on_cpu(machine, 0, 100, &after);
+	EXPECT_NE(before.stay, after.stay);
+}
+
 TEST_F(scene, late_mapping_takes_its_place)
 {
 	u32 seen;

@@ -88,7 +88,7 @@ void block_cache__clear(struct block_cache *cache)
 static bool disassemble(struct block *block, const struct view *view, bool symbols)
 {
 	u8 copy[BLOCK_SPAN + INSN_MAX_SIZE];
-	u64 span = BLOCK_SPAN, limit;
+	u64 span = UINT64_MAX, limit;
 	bool loads_sp = false;
 	struct code code;
 	struct insn insn;
@@ -100,7 +100,7 @@ static bool disassemble(struct block *block, const struct view *view, bool symbo
 	block->address = code.address;
 	if (symbols) {
 		block->symbol = object__symbol(code.object, code.address, &limit);
-		span = MIN(span, MAX(limit - code.address, 1));
+		span = MAX(limit - code.address, 1);
 	}
 	/*
 	 * End the block where this code range ends, because another object may follow. The last
@@ -110,10 +110,11 @@ static bool disassemble(struct block *block, const struct view *view, bool symbo
 	if (code.size < sizeof(copy)) {
 		code.size = insn__fetch(view, block->ip, copy, sizeof(copy));
 		code.bytes = copy;
+		code.notes = NULL;
 	}
-	while (block->size < span && block->kind == INSN_OTHER &&
-	       insn__decode(block__mode(block), block__end(block), code.bytes + block->size,
-			    code.size - block->size, &insn)) {
+	while (block->size < MIN(span, BLOCK_SPAN) && block->kind == INSN_OTHER &&
+	       insn__decode_code(block__mode(block), block__end(block), &code, block->size,
+				 &insn)) {
 		/* Begin a block at the load, so that it also holds the branch that follows. */
 		if (insn.sp_write == SP_LOADED && symbols && block->insns)
 			break;
@@ -126,6 +127,7 @@ static bool disassemble(struct block *block, const struct view *view, bool symbo
 		block->kind = insn.kind;
 		block->target = insn.target;
 	}
+	block->ends_function = block->size >= span;
 	if (symbols)
 		idioms__classify(block, view, loads_sp);
 	return block->insns;

@@ -25,6 +25,7 @@ struct block {
 	u8 insns;
 	u8 kind; /* of the last instruction */
 	u32 chain; /* the next in its bucket: its index, plus one */
+	bool ends_function; /* what follows it may belong to another */
 	/* These three are set only if the cache looks up symbols. See idioms.c. */
 	bool stub; /* it ends in a jump, in code that only forwards a call */
 	bool thunk; /* it ends in the call of a retpoline or return thunk, which never returns */

@@ -77,6 +77,9 @@ size_t insn__fetch(const struct view *view, u64 ip, u8 *bytes, size_t size);
 
 /* False if @bytes do not begin with a whole instruction. */
 bool insn__decode(enum exec_mode mode, u64 ip, const u8 *bytes, size_t size, struct insn *insn);
+/* insn_note.c: the same at @offset in @code, through its notes if it has any. */
+bool insn__decode_code(enum exec_mode mode, u64 ip, const struct code *code, size_t offset,
+		       struct insn *insn);
 
 /* Its assembly text in AT&T syntax. False for one that is newer than Zydis. */
 bool insn__disassemble(enum exec_mode mode, u64 ip, const u8 *bytes, size_t size, char *text,

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "image/history.h"
 
+/* How many versions back an ID may be used again. */
+#define MAX_LOOK_BACK 32
+
 static bool same_code(const struct range *a, const struct range *b)
 {
 	return a->object == b->object && a->bias == b->bias && a->blob == b->blob;
@@ -13,6 +16,43 @@ static bool replaces_code(const struct ranges *set, const struct range *range)
 		if (!same_code(old, range))
 			return true;
 	return false;
+}
+
+static bool same_ranges(const struct ranges *a, const struct ranges *b)
+{
+	const struct range *one = ranges__from(a, 0), *other = ranges__from(b, 0);
+
+	while (one && other && one->start == other->start && one->end == other->end &&
+	       same_code(one, other)) {
+		one = ranges__from(a, one->end);
+		other = ranges__from(b, other->end);
+	}
+	return !one && !other;
+}
+
+/*
+ * A process that loads libraries in turn at one address comes back to mappings that it had before.
+ * Returns an ID whose latest version has exactly the mappings of the new @version, or else 0.
+ */
+static u32 earlier_id(const struct history *history, const struct version *version)
+{
+	const struct version *oldest = version -
+				       MIN(version - history->versions.items, MAX_LOOK_BACK);
+	u32 seen[MAX_LOOK_BACK];
+	size_t nr_seen = 0;
+
+	for (const struct version *old = version; old-- > oldest;) {
+		const struct range *range = ranges__find(old->ranges, version->range.start);
+		bool is_last = true;
+
+		for (size_t i = 0; i < nr_seen; i++)
+			is_last &= seen[i] != old->id;
+		seen[nr_seen++] = old->id;
+		if (is_last && !old->borrowed && old->id >= history->first_reusable && range &&
+		    same_code(range, &version->range) && same_ranges(old->ranges, version->ranges))
+			return old->id;
+	}
+	return 0;
 }
 
 /* Derive a version from its predecessor. On failure, it is a copy of the predecessor. */
@@ -28,7 +68,6 @@ static int derive(struct history *history, struct version *version, bool new_id)
 	if (version->change != CHANGE_RESET) {
 		new_id = new_id || before->borrowed || version->change != CHANGE_MAP ||
 			 replaces_code(before->ranges, range);
-		version->id = new_id ? ++*history->last_id : before->id;
 		version->ranges = ranges__get(before->ranges);
 		err = version->change == CHANGE_UNMAP ?
 			      ranges__remove(&version->ranges, range->start, range->end) :
@@ -37,6 +76,11 @@ static int derive(struct history *history, struct version *version, bool new_id)
 		if (err)
 			version->range = (struct range){};
 		ranges__put(stale);
+		version->id = before->id;
+		if (new_id)
+			version->id =
+				(history->first_reusable ? earlier_id(history, version) : 0) ?:
+					++*history->last_id;
 	}
 	version->run = before->run + (version->id != before->id);
 	version->since = version->id == before->id ? before->since : version->time;
@@ -47,11 +91,18 @@ static int derive(struct history *history, struct version *version, bool new_id)
 static int derive_from(struct history *history, struct version *first)
 {
 	struct version *end = history->versions.items + history->versions.len;
-	int err = derive(history, first, first + 1 < end);
+	u32 reusable = history->first_reusable;
+	int err;
 
+	/* It is no longer known with which mappings the IDs so far have been used. */
+	if (first + 1 < end)
+		history->first_reusable = 0;
+	err = derive(history, first, first + 1 < end);
 	for (struct version *version = first + 1; version < end; version++)
 		if (derive(history, version, version[-1].change == CHANGE_RESET))
 			err = -ENOMEM;
+	if (reusable && first + 1 < end)
+		history->first_reusable = *history->last_id + 1;
 	return err;
 }
 

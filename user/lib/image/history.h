@@ -29,6 +29,7 @@ struct version {
 struct history {
 	VEC(struct version) versions;
 	u32 *last_id; /* shared by the whole machine */
+	u32 first_reusable; /* IDs from this on come back with their mappings; 0 for none */
 };
 
 /*

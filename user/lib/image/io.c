@@ -96,7 +96,7 @@ int io__read_code(struct map *cache, int fd, const struct extent *extent, u64 of
 		size_t size = MIN(CODE_PAGE - first % CODE_PAGE + CODE_OVERLAP,
 				  extent->size - (first - extent->offset));
 
-		page = malloc(sizeof(*page) + size);
+		page = calloc(1, sizeof(*page) + 2 * size);
 		if (!page)
 			return -ENOMEM;
 		page->size = size;
@@ -110,6 +110,7 @@ int io__read_code(struct map *cache, int fd, const struct extent *extent, u64 of
 	if (offset - first >= page->size)
 		return -EIO;
 	code->bytes = page->bytes + (offset - first);
+	code->notes = page->bytes + page->size + (offset - first);
 	code->size = page->size - (offset - first);
 	return !cached;
 }

@@ -40,7 +40,7 @@ struct view {
 	/*
 	 * Views with one id never have different code at one address, so what was decoded under an
 	 * id can be kept. A mapping that only adds code keeps the id; exec, or anything that
-	 * replaces readable code, gets a new one. 0 where @space is NULL.
+	 * replaces readable code, gets another. 0 where @space is NULL.
 	 */
 	u32 id;
 	bool has_trampoline; /* the process has a uprobe trampoline at some time */
@@ -51,6 +51,11 @@ struct code {
 	u64 address; /* in @object */
 	const u8 *bytes; /* NULL if they cannot be read */
 	size_t size; /* contiguous bytes; the next may be in another mapping */
+	/*
+	 * NULL, or a byte for each of @bytes, at first 0, in which the decoder may keep what it
+	 * finds there. They belong to the file, so all of its mappings share them.
+	 */
+	u8 *notes;
 };
 
 struct task {
@@ -59,6 +64,8 @@ struct task {
 	const char *comm; /* never NULL; perf's ":TID" or "swapper" where no record names it */
 	u64 until; /* when the answer next changes, or TIME_NEVER */
 	u64 gap; /* if its trace resumes in this turn on a CPU, after a gap: when; otherwise 0 */
+	/* If two turns on a CPU have equal stays, it ran on no other between. 0 without a CPU. */
+	u64 stay;
 };
 
 /* A time for which there is trace of a CPU. */

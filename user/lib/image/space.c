@@ -61,6 +61,8 @@ static int set_jit(struct space *space, u64 time, struct jit *jit)
 		return -ENOMEM;
 	}
 	period->jit = jit;
+	/* The mappings no longer tell all of its code. */
+	space->history.first_reusable = 0;
 	return 0;
 }
 
@@ -210,6 +212,7 @@ static struct space *find_space(struct machine *machine, s32 pid)
 	space->pid = pid;
 	space->parent = -1;
 	space->history.last_id = &machine->last_id;
+	space->history.first_reusable = 1;
 	return space;
 }
 

@@ -24,6 +24,10 @@ struct thread {
 	u64 exit_time; /* of the last of them; TIME_NEVER while it lives */
 	u64 exec_time;
 	u64 held_since; /* or 0 */
+	u64 last_switch;
+	u64 disordered; /* up to then, its switches may have been applied out of order */
+	u32 migrations;
+	s32 cpu; /* of the last switch */
 
 	VEC(struct past_hold) holds;
 	VEC(struct identity) identities; /* never empty */
@@ -96,9 +100,24 @@ static struct thread *find_thread(struct tasks *tasks, const struct sideband *ev
 	return thread;
 }
 
-static int take_turn(struct tasks *tasks, const struct sideband *event)
+static u32 count_migrations(struct thread *thread, const struct sideband *event)
 {
-	struct turn turn = { event->time, event->time, event->pid, event->tid,
+	if (event->time < thread->last_switch)
+		thread->disordered = thread->last_switch;
+	thread->last_switch = MAX(thread->last_switch, event->time);
+	thread->migrations += thread->cpu != event->cpu;
+	thread->cpu = event->cpu;
+	return thread->migrations;
+}
+
+/* @thread may be NULL. */
+static int take_turn(struct tasks *tasks, struct thread *thread, const struct sideband *event)
+{
+	struct turn turn = { event->time,
+			     event->time,
+			     event->pid,
+			     event->tid,
+			     thread ? count_migrations(thread, event) : 0,
 			     event->kind == SIDEBAND_SWITCH_OUT };
 	struct cpu *cpu = map__get(&tasks->cpus, (u32)event->cpu);
 	struct turn *slot;
@@ -113,7 +132,7 @@ static int take_turn(struct tasks *tasks, const struct sideband *event)
 	}
 	slot = cpu->turns.len ? &cpu->turns.items[cpu->turns.len - 1] : NULL;
 	if (slot && slot->time <= turn.time && slot->tid == turn.tid && !slot->leaves &&
-	    !turn.leaves) {
+	    !turn.leaves && slot->migrations == turn.migrations) {
 		slot->running = turn.time;
 		return 0;
 	}
@@ -166,16 +185,15 @@ bool tasks__next_hold(const struct tasks *tasks, s32 tid, u64 time, struct hold 
 
 int tasks__apply(struct tasks *tasks, const struct sideband *event)
 {
-	struct thread *thread;
+	struct thread *thread = event->tid < 0 ? NULL : find_thread(tasks, event);
 
+	if (!thread && event->tid >= 0)
+		return -ENOMEM;
 	if ((event->kind == SIDEBAND_SWITCH_IN || event->kind == SIDEBAND_SWITCH_OUT) &&
-	    event->cpu >= 0 && take_turn(tasks, event))
+	    event->cpu >= 0 && take_turn(tasks, thread, event))
 		return -ENOMEM;
-	if (event->tid < 0)
-		return 0;
-	thread = find_thread(tasks, event);
 	if (!thread)
-		return -ENOMEM;
+		return 0;
 	if (event->kind == SIDEBAND_EXIT && event->time >= identity_at(thread, TIME_NEVER)->time)
 		thread->exit_time = event->time;
 	if (event->kind == SIDEBAND_HOLD || event->kind == SIDEBAND_RELEASE)
@@ -223,11 +241,11 @@ void tasks__thread(struct tasks *tasks, s32 tid, u64 time, struct task *task)
 	const struct identity *identity;
 
 	if (!thread) {
-		*task = (struct task){ tid ? -1 : 0, tid, nameless(tasks, tid), TIME_NEVER, 0 };
+		*task = (struct task){ tid ? -1 : 0, tid, nameless(tasks, tid), TIME_NEVER, 0, 0 };
 		return;
 	}
 	identity = identity_at(thread, time);
-	*task = (struct task){ identity->pid, tid, identity->comm, TIME_NEVER, 0 };
+	*task = (struct task){ identity->pid, tid, identity->comm, TIME_NEVER, 0, 0 };
 	if (identity + 1 < thread->identities.items + thread->identities.len)
 		task->until = identity[1].time;
 }
@@ -236,6 +254,7 @@ void tasks__on_cpu(struct tasks *tasks, s32 number, u64 time, struct task *task)
 {
 	const struct cpu *cpu = map__get(&tasks->cpus, (u32)number);
 	const struct turn *turn, *last;
+	const struct thread *thread;
 	u64 until = TIME_NEVER;
 
 	if (!cpu || !cpu->turns.len) {
@@ -252,6 +271,8 @@ void tasks__on_cpu(struct tasks *tasks, s32 number, u64 time, struct task *task)
 	time = turn->leaves ? time : MAX(time, turn->time);
 	tasks__thread(tasks, turn->tid, time, task);
 	task->until = MIN(task->until, until);
+	thread = map__get(&tasks->threads, (u32)turn->tid);
+	task->stay = thread && turn->time > thread->disordered ? turn->migrations : ~turn->time;
 	cpu__find_gap(cpu, time, task);
 	if (task->pid < 0)
 		task->pid = turn->pid;

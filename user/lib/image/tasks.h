@@ -16,6 +16,7 @@ struct turn {
 	u64 running; /* the last record of its arrival, by which its tracing had begun */
 	s32 pid;
 	s32 tid;
+	u32 migrations; /* of the thread, so far */
 	bool leaves; /* the thread leaves the CPU at @time, instead of arriving */
 };
 
