@@ -2,7 +2,8 @@
 /*
  * Packets and flow. The input is a byte of options, a byte for the CPU model, two for the size of
  * the code, the code, and the trace. Besides not crashing, the fast paths must agree with the
- * reference path, also across context switches, and a trace in pieces with the whole.
+ * reference path, also across context switches and on call stacks, and a trace in pieces
+ * with the whole.
  */
 #include "export/script.h"
 #include "export/dump.h"
@@ -71,6 +72,12 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		compare_on_cpus(&config, &code, &trace, detail, data[0] >> 5);
 		return 0;
 	}
+	if (detail == DETAIL_CALLS)
+		fuzz__require(
+			digest__equal(digest__of_stacks(replay__simple(&config, &code, &trace, 0),
+							REFERENCE_PATH, 1),
+				      digest__of_stacks(replay__simple(&config, &code, &trace, 0),
+							FAST_PATH, 1)));
 	if (detail <= DETAIL_CALLS) {
 		fuzz__require(digest__equal(digest__of(replay__simple(&config, &code, &trace,
 								      data[0] >> 6),

@@ -84,7 +84,7 @@ ignored() {
 	tap_fails "a warning for: ${*:2}" 0 "$1.* no effect" rtit "${@:2}" "${raw[@]}"
 }
 
-ignored -j profile -g -j 2
+ignored -j script -j 2
 ignored --socket stat --socket here
 ignored --raw dump
 

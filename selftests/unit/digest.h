@@ -5,13 +5,14 @@
 
 #include <err.h>
 #include <string.h>
-#include "pipeline/pipeline.h"
+#include "session/session.h"
 
 #define DIGEST_THREADS 4
 
 enum digest_path {
 	REFERENCE_PATH,
 	FAST_PATH,
+	FAST_PATH_AVX2, /* which is for trace with few matches */
 	FAST_PATH_NO_AVX2,
 };
 
@@ -68,7 +69,7 @@ static inline void digest__call_event(struct sink *sink, const struct flow_conte
 			      step->kind,
 			      step->ends,
 			      context->insns,
-			      clock__tsc(&context->clock),
+			      clock__tsc(&context->clock) << 8, /* a TSC packet has no top byte */
 			      context->task.tid };
 
 	for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
@@ -92,6 +93,7 @@ static inline struct digest digest__of(struct source *source, enum flow_detail d
 		.threads = threads,
 		.reference = path == REFERENCE_PATH,
 		.no_avx2 = path == FAST_PATH_NO_AVX2,
+		.few_matches = path >= FAST_PATH_AVX2,
 		.new_sink = digest__new_sink,
 		.context = &sinks,
 	};
@@ -101,8 +103,9 @@ static inline struct digest digest__of(struct source *source, enum flow_detail d
 	int more = pipeline__new(&pipeline, source, &options, &error) ?: 1;
 
 	for (size_t i = 0; i < DIGEST_THREADS; i++)
-		sinks.all[i] =
-			(struct digest_sink){ { digest__step, digest__call_event }, detail, {} };
+		sinks.all[i] = (struct digest_sink){
+			{ .step = digest__step, .call_event = digest__call_event }, detail, {}
+		};
 	for (unsigned int round = 1; more > 0; round++) {
 		more = pipeline__advance(pipeline, 0, &error);
 		if (!more || round % 512 == 8)
@@ -119,6 +122,61 @@ static inline struct digest digest__of(struct source *source, enum flow_detail d
 	pipeline__free(pipeline);
 	source__close(source);
 	return sum;
+}
+
+static inline struct sink *digest__new_profile_sink(void *context)
+{
+	struct analysis *analysis = context;
+
+	return analysis->ops->new_sink(analysis);
+}
+
+/* The same for a profile with stacks: its call tree, times, and what it says of its exactness. */
+static inline struct digest digest__of_stacks(struct source *source, enum digest_path path,
+					      unsigned int threads)
+{
+	const struct profiler_options wanted = { .flags = PROFILE_FUNCTIONS | PROFILE_STACKS |
+							  PROFILE_THREADS };
+	struct pipeline_options options = {
+		.detail = DETAIL_CALLS,
+		.threads = threads,
+		.reference = path == REFERENCE_PATH,
+		.no_avx2 = path == FAST_PATH_NO_AVX2,
+		.few_matches = path >= FAST_PATH_AVX2,
+		.new_sink = digest__new_profile_sink,
+	};
+	struct session session = { .source = source };
+	struct rtit_error error;
+	struct profile profile;
+	struct digest digest = {};
+	u64 timed = 1;
+
+	if (profiler__new(&session.analysis, source, &wanted, &error))
+		errx(1, "%s", error.message);
+	options.context = session.analysis;
+	if (pipeline__new(&session.pipeline, source, &options, &error) ||
+	    session__run(&session, NULL, NULL, &error) ||
+	    session__profile(&session, &profile, &error))
+		errx(1, "%s", error.message);
+	/* After a wrong TSC packet, the times depend on where the trace is split. */
+	vec_for_each(problem, &profile.totals.problems) {
+		digest.steps = digest__mix(digest.steps, problem->count);
+		timed &= strcmp(problem->kind, flow_error__name(FLOW_BAD_TIME)) != 0;
+	}
+	digest.instructions = profile.totals.instructions;
+	digest.errors = profile.totals.errors;
+	digest.steps += profile.too_deep;
+	digest.call_events = timed * digest__mix(profile.began, profile.ended << 1);
+	vec_for_each(node, &profile.nodes) {
+		const u64 facts[] = { node->index, node->depth, node->calls,
+				      node->self.instructions, timed * node->self.time };
+
+		for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
+			digest.call_events = digest__mix(digest.call_events, facts[i] + i);
+	}
+	profile__free(&profile);
+	session__close(&session);
+	return digest;
 }
 
 static inline bool digest__equal(struct digest a, struct digest b)

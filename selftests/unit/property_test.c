@@ -77,17 +77,6 @@ TEST(instructions_are_what_ran_and_what_libipt_finds)
 	}
 }
 
-/* Every other seed has bytes of its trace or its code overwritten. */
-static void simulate_with_damage(struct simulation *run, unsigned int seed, size_t instructions)
-{
-	simulate(run, seed, instructions);
-	for (unsigned int left = seed % 2 * 12; left; left--) {
-		struct bytes *victim = left % 4 ? &run->trace : &run->code;
-
-		victim->all.items[rand_r(&seed) % victim->all.len] = rand_r(&seed);
-	}
-}
-
 TEST(a_trace_in_pieces_decodes_as_it_does_whole)
 {
 	static const char *const letters[] = { "i7ibxwpIe", "qibpe", "qqip" };
@@ -170,11 +159,12 @@ TEST(interleaving_and_threads_agree_with_the_reference_path)
 			struct digest reference = digest__of(source_of(&run, 0), detail,
 							     REFERENCE_PATH, 1);
 
-			for (unsigned int threads = 1; threads <= DIGEST_THREADS; threads *= 4)
-				EXPECT_FOR(seed,
-					   digest__equal(reference,
-							 digest__of(source_of(&run, 0), detail,
-								    FAST_PATH, threads)));
+			EXPECT_FOR(seed,
+				   digest__equal(reference, digest__of(source_of(&run, 0), detail,
+								       FAST_PATH_AVX2, 1)));
+			EXPECT_FOR(seed,
+				   digest__equal(reference, digest__of(source_of(&run, 0), detail,
+								       FAST_PATH, DIGEST_THREADS)));
 		}
 		simulation__free(&run);
 	}
@@ -259,6 +249,53 @@ TEST(caches_are_bounded_and_lose_nothing)
 		EXPECT_EQ(2 * (branches + 1), digest.instructions);
 		EXPECT_EQ(0U, digest.errors);
 	}
+	simulation__free(&run);
+}
+
+/* More matches and call events than the caches may hold: random runs of a loop, each five times. */
+TEST(matches_are_bounded_and_lose_nothing)
+{
+	const size_t runs = 16000, size = 30;
+	struct simulation run = {};
+	unsigned int seed = 1;
+
+	spell__code(&run.code, CODE_BASE, "call 1010; jcc 1000; jmp 1000; ret");
+	for (size_t i = 0; i < 5 * runs; i++) {
+		unsigned int bits = seed += !(i % 5);
+
+		if (i % 500 == 0)
+			spell__trace(&run.trace, "psb; mode64; fup 1000; psbend");
+		/* Every other bit is a return. */
+		for (size_t j = 0; j < size; j++)
+			bytes__put(&run.trace, 0xd4 | (rand_r(&bits) & 0x2a), 1);
+		spell__trace(&run.trace, "mtc 0");
+	}
+	for (int detail = DETAIL_EDGES; detail <= DETAIL_CALLS; detail++) {
+		struct digest reference = digest__of(source_of(&run, 0), detail, REFERENCE_PATH, 1);
+
+		EXPECT_LE(5 * runs * size * 9, reference.instructions);
+		EXPECT_EQ(0U, reference.errors);
+		EXPECT_TRUE(digest__equal(reference,
+					  digest__of(source_of(&run, 0), detail, FAST_PATH, 1)));
+	}
+	simulation__free(&run);
+}
+
+TEST(a_stream_with_few_psbs_has_the_same_call_events)
+{
+	struct simulation run = {};
+	struct digest reference;
+
+	spell__code(&run.code, CODE_BASE, "call 1010; jcc 1000; jmp 1000; ret");
+	for (size_t i = 0; i < 3 << 20; i++) {
+		if (i % 100000 == 0 && i < 500000)
+			spell__trace(&run.trace, "psb; mode64; fup 1000; psbend");
+		bytes__put(&run.trace, i % 16 ? 0 : 0xfe, 1);
+	}
+	reference = digest__of(source_of(&run, 0), DETAIL_CALLS, REFERENCE_PATH, 1);
+	EXPECT_EQ(9U * (3 << 16), reference.instructions);
+	EXPECT_TRUE(digest__equal(reference,
+				  digest__of(source_of(&run, 0), DETAIL_CALLS, FAST_PATH, 2)));
 	simulation__free(&run);
 }
 

@@ -117,7 +117,8 @@ struct source *replay__on_cpus(const struct trace_config *config, const struct b
 	bool switches = seed;
 
 	source->config.time.mult = 1;
-	replay__map(source, code, CODE_BASE);
+	if (code)
+		replay__map(source, code, CODE_BASE);
 	for (s32 cpu = 0; cpu < (s32)nr_cpus; cpu++) {
 		for (u64 time = 1; switches && time < end; time += 1 + rand_r(&seed) % (2 * mean)) {
 			s32 tid = 100 + 3 * cpu + rand_r(&seed) % 3;

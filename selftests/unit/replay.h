@@ -27,7 +27,7 @@ struct source *replay__simple(const struct trace_config *config, const struct by
 
 /*
  * The same trace on each of @nr_cpus CPUs, where a TSC tick is a nanosecond. With a @seed, each CPU
- * switches between three threads at random times.
+ * switches between three threads at random times. @code may be NULL.
  */
 struct source *replay__on_cpus(const struct trace_config *config, const struct bytes *code,
 			       const struct bytes *trace, unsigned int nr_cpus, unsigned int seed);

@@ -34,6 +34,7 @@ struct cpu {
 	} insns[MAX_INSNS + 1];
 
 	bool defers, pads, ticks, cycles;
+	bool steady; /* it mostly does what it did before, so its trace repeats */
 	size_t tnt_size;
 	size_t psb_period;
 
@@ -50,6 +51,12 @@ struct cpu {
 static size_t pick(struct cpu *cpu, size_t limit)
 {
 	return rand_r(&cpu->seed) % limit;
+}
+
+/* The same, but a steady processor seldom picks other than @usual. */
+static size_t vary(struct cpu *cpu, size_t limit, size_t usual)
+{
+	return cpu->steady && pick(cpu, 64) ? usual : pick(cpu, limit);
 }
 
 /* Direct jumps and calls go forward, so that no loop is without trace. */
@@ -86,11 +93,11 @@ static void write_program(struct cpu *cpu)
 
 static void put_filler(struct cpu *cpu)
 {
-	if (cpu->pads && !pick(cpu, 3))
+	if (cpu->pads && !vary(cpu, 3, 1))
 		bytes__put(&cpu->run->trace, 0, pick(cpu, 9));
 	if (cpu->cycles && !pick(cpu, 3))
 		spell__trace(&cpu->run->trace, "cyc %zx", 1 + pick(cpu, pick(cpu, 8) ? 60 : 9000));
-	if (cpu->ticks && !pick(cpu, 8))
+	if (cpu->ticks && !pick(cpu, cpu->steady ? 40 : 8))
 		spell__trace(&cpu->run->trace, "mtc %x", ++cpu->mtc);
 }
 
@@ -99,7 +106,7 @@ static void put_ip(struct cpu *cpu, const char *packet, u64 ip)
 	u64 changed = ip ^ cpu->last_ip;
 	size_t form = changed >> 32 ? 3 : changed >> 16 ? 2 : 1;
 
-	if (!pick(cpu, 8))
+	if (!vary(cpu, 8, 1))
 		form = (size_t[]){ 3, 4, 6 }[pick(cpu, 3)];
 	spell__trace(&cpu->run->trace, "%s/%zu %" PRIx64, packet, form, ip);
 	cpu->last_ip = ip;
@@ -131,18 +138,20 @@ static void put_tip(struct cpu *cpu, size_t to, bool may_defer)
 		flush(cpu);
 }
 
-static void put_psb(struct cpu *cpu, size_t at)
+static void put_psb(struct cpu *cpu, size_t at, bool on)
 {
 	struct bytes *trace = &cpu->run->trace;
 
-	flush(cpu);
+	if (on)
+		flush(cpu);
 	cpu->last_psb = trace->all.len;
 	cpu->last_ip = 0;
 	cpu->compressible = 0;
-	spell__trace(trace, "psb; tsc %zx; tma %x; cbr 14; mode64", 0x1000 * (trace->all.len + 1),
+	spell__trace(trace, "psb; tsc %zx; tma %x; cbr 14; mode64", TSC_AT(trace->all.len),
 		     cpu->mtc << 3);
-	put_ip(cpu, "fup", cpu->insns[at].ip);
-	spell__trace(trace, "psbend");
+	if (on)
+		put_ip(cpu, "fup", cpu->insns[at].ip);
+	spell__trace(trace, on ? "psbend" : "psbend; mode64");
 }
 
 /* Tracing stops, for @to if that is not 0, and goes on at @back. */
@@ -153,6 +162,11 @@ static size_t leave(struct cpu *cpu, u64 to, size_t back)
 	else
 		spell__trace(&cpu->run->trace, "pgd");
 	put_filler(cpu);
+	if (cpu->run->trace.all.len - cpu->last_psb > cpu->psb_period / 2 && !pick(cpu, 4)) {
+		if (vec_add(&cpu->run->switches, cpu->run->trace.all.len))
+			errx(1, "out of memory");
+		put_psb(cpu, back, false);
+	}
 	put_ip(cpu, "pge", cpu->insns[back].ip);
 	return back;
 }
@@ -169,7 +183,8 @@ static void push(struct cpu *cpu, size_t back)
 
 static size_t pop(struct cpu *cpu)
 {
-	size_t to = cpu->stack.len ? cpu->stack.items[--cpu->stack.len] : pick(cpu, cpu->nr_insns);
+	size_t to = cpu->stack.len ? cpu->stack.items[--cpu->stack.len] :
+				     vary(cpu, cpu->nr_insns, 0);
 
 	if (cpu->compressible && !cpu->run->config.no_retcomp)
 		put_bit(cpu, true);
@@ -182,8 +197,9 @@ static size_t pop(struct cpu *cpu)
 /* Returns the next instruction. Each indirect branch has a few targets, as real ones do. */
 static size_t execute(struct cpu *cpu, size_t at)
 {
-	size_t target = cpu->insns[at].target, some = (target + 7 * pick(cpu, 4)) % cpu->nr_insns;
-	bool taken = pick(cpu, 2);
+	size_t target = cpu->insns[at].target,
+	       some = (target + 7 * vary(cpu, 4, cpu->stack.len % 2)) % cpu->nr_insns;
+	bool taken = vary(cpu, 2, target > at && at % 2);
 
 	switch (cpu->insns[at].op) {
 	case JCC:
@@ -200,11 +216,11 @@ static size_t execute(struct cpu *cpu, size_t at)
 		put_tip(cpu, some, true);
 		return some;
 	case JMP_INDIRECT:
-		if (!pick(cpu, 10)) {
+		if (!vary(cpu, 10, 1)) {
 			flush(cpu);
 			return leave(cpu, OUTSIDE + at, some);
 		}
-		some = pick(cpu, 10) ? some : pick(cpu, cpu->nr_insns);
+		some = vary(cpu, 10, 1) ? some : pick(cpu, cpu->nr_insns);
 		put_tip(cpu, some, true);
 		return some;
 	case RET:
@@ -239,16 +255,17 @@ void simulate(struct simulation *run, unsigned int seed, size_t instructions)
 	cpu.ticks = seed % 3;
 	cpu.cycles = seed % 3 == 2;
 	cpu.tnt_size = pick(&cpu, 4) ? 6 : 47;
+	cpu.steady = seed % 5 >= 3;
 	cpu.psb_period = 64 << pick(&cpu, 8);
 	write_program(&cpu);
-	put_psb(&cpu, at);
+	put_psb(&cpu, at, true);
 	for (bool done = false; !done;) {
 		u64 *ip;
 
 		done = run->ips.len == instructions;
 		if (run->trace.all.len - cpu.last_psb > cpu.psb_period)
-			put_psb(&cpu, at);
-		if (done || !pick(&cpu, 300)) {
+			put_psb(&cpu, at, true);
+		if (done || !pick(&cpu, cpu.steady ? 3000 : 300)) {
 			flush(&cpu);
 			put_ip(&cpu, "fup", cpu.insns[at].ip);
 			leave(&cpu, 0, at);
@@ -268,4 +285,15 @@ void simulation__free(struct simulation *run)
 	vec_free(&run->code.all);
 	vec_free(&run->trace.all);
 	vec_free(&run->ips);
+	vec_free(&run->switches);
+}
+
+void simulate_with_damage(struct simulation *run, unsigned int seed, size_t instructions)
+{
+	simulate(run, seed, instructions);
+	for (unsigned int left = seed % 2 * 12; left; left--) {
+		struct bytes *victim = left % 4 ? &run->trace : &run->code;
+
+		victim->all.items[rand_r(&seed) % victim->all.len] = rand_r(&seed);
+	}
 }

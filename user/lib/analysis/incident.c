@@ -246,7 +246,7 @@ int incident_pass__new(struct incident_pass **result, struct analysis **analysis
 	*pass = (struct incident_pass){
 		.analysis = { &ops,
 			      first && mark->kind == TRIGGER_CRASH ? DETAIL_STEPS : DETAIL_CALLS,
-			      .sink = { on_step, take_step } },
+			      .sink = { .step = on_step, .call_event = take_step } },
 		.hooks = { .enter = on_enter, .leave = on_leave },
 		.incident = incident,
 		.stacks = stacks__new(slow ? &pass->hooks : NULL, source__machine(source)),

@@ -2,6 +2,7 @@
 #include "analysis/profiler.h"
 #include "analysis/runs.h"
 #include "analysis/stack_counter.h"
+#include "callstack/summary.h"
 
 #define NEEDS_RUNS (PROFILE_LINES | PROFILE_INLINED | PROFILE_COVERAGE | PROFILE_BLOCKS)
 
@@ -17,6 +18,7 @@ struct function_count {
 struct profile_sink {
 	struct sink sink;
 	struct stack_counter *stack_counter;
+	struct summarizer *summarizer; /* or NULL */
 	struct counts counts;
 	struct map functions;
 	struct map runs;
@@ -126,6 +128,19 @@ static void on_call_event(struct sink *sink, const struct flow_context *context,
 				  context, step);
 }
 
+static void summarize(struct sink *sink, struct call_log *log)
+{
+	summarizer__run(container_of(sink, struct profile_sink, sink)->summarizer, log);
+}
+
+static bool take_summary(struct sink *sink, struct flow_context *context,
+			 const struct call_log *log, const struct log_summary *summary)
+{
+	return stack_counter__take_summary(
+		container_of(sink, struct profile_sink, sink)->stack_counter, context, log,
+		summary);
+}
+
 static struct sink *new_sink(struct analysis *analysis)
 {
 	struct profiler *profiler = profiler_of(analysis);
@@ -134,13 +149,17 @@ static struct sink *new_sink(struct analysis *analysis)
 	if (!own)
 		return NULL;
 	*own = (struct profile_sink){
-		.sink = { profiler->options.flags ? count_functions : count_totals, on_call_event },
+		.sink = { profiler->options.flags ? count_functions : count_totals, on_call_event,
+			  .take_summary = take_summary },
 		.stack_counter = &profiler->stack_counter,
 		.counts_runs = profiler->options.flags & NEEDS_RUNS,
 		.next = profiler->sinks,
 	};
 	if (analysis->detail == DETAIL_STEPS)
 		own->sink.step = follow_step;
+	if (analysis->detail == DETAIL_CALLS && stack_counter__takes_summaries(own->stack_counter))
+		own->summarizer = summarizer__new();
+	own->sink.summarize = own->summarizer ? summarize : NULL;
 	profiler->sinks = own;
 	return &own->sink;
 }
@@ -252,6 +271,7 @@ static void free_profiler(struct analysis *analysis)
 		counts__free(&own->counts);
 		map__free(&own->functions, free);
 		map__free(&own->runs, free);
+		free(own->summarizer);
 		free(own);
 	}
 	stack_counter__free(&profiler->stack_counter);

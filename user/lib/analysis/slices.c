@@ -243,7 +243,8 @@ int slices__new(struct slices **result, struct analysis **analysis, struct sourc
 	if (!slices)
 		return err ?: error__no_memory(error);
 	*slices = (struct slices){
-		.analysis = { &ops, DETAIL_CALLS, .sink = { step, call_event } },
+		.analysis = { &ops, DETAIL_CALLS,
+			      .sink = { .step = step, .call_event = call_event } },
 		.hooks = { enter, leave, named, ended, on_event, NULL },
 		.options = *options,
 		.writer = writer,

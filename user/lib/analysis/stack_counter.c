@@ -3,6 +3,7 @@
 #include "analysis/slow_call.h"
 #include "analysis/stack_counter.h"
 #include "callstack/fast_path.h"
+#include "callstack/summary.h"
 
 /* Once the tree has this many nodes, stacks no longer get top nodes of their own. */
 #define MAX_NODES_FOR_TOPS (CALL_TREE_MAX_NODES / 8)
@@ -176,6 +177,54 @@ void stack_counter__call_event(struct stack_counter *counter, const struct flow_
 	if ((counter->flags & PROFILE_DURATIONS) ||
 	    !stacks__call_event_fast(counter->stacks, context, step, &untimed))
 		stacks__call_event(counter->stacks, context, step);
+}
+
+bool stack_counter__takes_summaries(const struct stack_counter *counter)
+{
+	return !has_sites(counter) && !(counter->flags & PROFILE_DURATIONS);
+}
+
+/* Find the node for each of @calls. False if a new one might move the stack to another top. */
+static bool find_nodes(struct stack_counter *counter, const struct stack *stack,
+		       const struct call_summary *calls, struct tree_node **nodes)
+{
+	const struct thread_state *state = stack->data;
+	bool may_add = !state->top || counter->tree.nr_nodes + calls->nr_nodes < MAX_NODES_FOR_TOPS;
+
+	nodes[0] = stack__top(stack)->data;
+	for (u32 i = 1; i < calls->nr_nodes; i++) {
+		const struct summary_node *node = &calls->nodes[i];
+		const struct frame frame = { node->object, node->symbol, .kind = FRAME_UNTRACED };
+
+		nodes[i] = call_tree__find(&counter->tree, nodes[node->parent], frame_key(&frame));
+		if (!nodes[i] && !may_add)
+			return false;
+		nodes[i] = nodes[i] ?:
+				      call_tree__child(&counter->tree, nodes[node->parent], &frame);
+	}
+	return true;
+}
+
+bool stack_counter__take_summary(struct stack_counter *counter, struct flow_context *context,
+				 const struct call_log *log, const struct log_summary *summary)
+{
+	struct stack *stack = stacks__stack_for_summary(counter->stacks, context, log, summary);
+	const struct call_summary *calls = summary->data;
+	struct tree_node *nodes[SUMMARY_MAX_NODES];
+	struct thread_state *state = stack ? stack->data : NULL;
+
+	if (!state || !find_nodes(counter, stack, calls, nodes))
+		return false;
+	charge(nodes[0], stack);
+	for (u32 i = 0; i < calls->nr_nodes; i++) {
+		nodes[i]->self.instructions += calls->nodes[i].insns;
+		nodes[i]->self.time += calls->nodes[i].time;
+		nodes[i]->calls += call_tree__is_truncated(nodes[i]) ? 0 : calls->nodes[i].calls;
+	}
+	stacks__pass_summary(counter->stacks, context, summary);
+	state->counted = (struct cost){ stack->insns, stack->time };
+	stacks__open_frames(counter->stacks, context, log, calls);
+	return true;
 }
 
 /* Each instruction counts for its own site. The time since the last step goes to the last site. */

@@ -27,6 +27,11 @@ void stack_counter__free(struct stack_counter *counter);
 void stack_counter__call_event(struct stack_counter *counter, const struct flow_context *context,
 			       const struct step *step);
 
+/* Whether it needs no more than a struct call_summary has, and a sink's take_summary() for that. */
+bool stack_counter__takes_summaries(const struct stack_counter *counter);
+bool stack_counter__take_summary(struct stack_counter *counter, struct flow_context *context,
+				 const struct call_log *log, const struct log_summary *summary);
+
 /*
  * The trace of a slow call is frozen just before it returns, and may not show its start. Count its
  * duration as the trigger measured it. Returns 0 or -ENOMEM.

@@ -99,8 +99,9 @@ static __always_inline bool stacks__call_event_fast(struct stacks *stacks,
 		origin = (struct origin){ block->ip + block->last, block->address + block->last,
 					  block__end(block), FRAME_CALL, .called = true };
 		stack_stream__catch_up(stacks->stream, context);
-	} else if (block->stub && !insn_is_far(block->kind) && !top->passing && stack->depth > 1 &&
-		   code_point__is_start(&point) && !frame__holds(top, &point)) {
+	} else if (block->stub && !insn_is_far(block->kind) && !top->passing && !top->flags &&
+		   stack->depth > 1 && code_point__is_start(&point) && !frame__holds(top, &point) &&
+		   (top->kind != FRAME_TAIL || !frame__holds(top - 1, &point))) {
 		origin = origin_like(top, top->kind, true);
 		stack_stream__catch_up(stacks->stream, context);
 		hooks->leave(stacks->hooks, stack, top, LEAVE_RETURN);

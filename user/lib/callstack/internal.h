@@ -8,6 +8,8 @@
 #include "util/vec.h"
 
 #define NOWHERE UINT32_MAX
+/* A threaded interpreter makes endless tail calls. Past this many, each replaces the last. */
+#define MAX_TAIL_CALLS 6
 
 /* The per-stream state. */
 struct stack_stream {
@@ -160,6 +162,13 @@ bool transfer__unwind_to_function(const struct transfer *transfer, u64 returns);
 bool transfer__return_to_caller(const struct transfer *transfer);
 void transfer__stray_return(const struct transfer *transfer);
 bool transfer__nonlocal_jump(const struct transfer *transfer);
+/* Whether the bytes before @ip can be a call, of any encoding. */
+bool may_follow_call(const struct view *view, u64 ip);
+/*
+ * For an indirect jump that loads no stack, to code that has no symbol and follows no call: if this
+ * is false, then it is no non-local jump. Only the transfer's stacks and target are used.
+ */
+bool transfer__may_unwind(const struct transfer *transfer);
 
 /* coroutines.c: switches between the stacks of one process. */
 void stack__suspend(struct stacks *stacks, struct stack *stack);

@@ -2,8 +2,6 @@
 /* What each step does to a stack: calls, returns that pair up with them, and jumps. */
 #include "callstack/fast_path.h"
 
-/* A threaded interpreter makes endless tail calls. Past this many, each replaces the last. */
-#define MAX_TAIL_CALLS 6
 /* A lazy binding passes through the PLT's first entry and the dynamic linker's resolver. */
 #define BINDING_JUMPS 2
 

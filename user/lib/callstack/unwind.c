@@ -100,6 +100,30 @@ static bool follows_call(const struct transfer *transfer)
 		(code[4] == 0xff && (code[5] & 0xf8) == 0xd0));
 }
 
+/* The size of an instruction with the one-byte opcode at @code, a ModRM and no immediate. */
+static size_t size_with_modrm(const u8 *code)
+{
+	unsigned int mod = code[1] >> 6, rm = code[1] & 7;
+	bool has_sib = mod != 3 && rm == 4;
+	bool has_disp32 = mod == 2 || (!mod && (has_sib ? code[2] & 7 : rm) == 5);
+
+	return 2 + has_sib + (has_disp32 ? 4 : mod == 1);
+}
+
+bool may_follow_call(const struct view *view, u64 ip)
+{
+	u8 code[8] = {};
+	const size_t longest = sizeof(code) - 1;
+
+	if (insn__fetch(view, ip - longest, code, longest) != longest || code[longest - 5] == 0xe8)
+		return true;
+	for (size_t at = 0; at < longest - 1; at++)
+		if (code[at] == 0xff && (code[at + 1] & 0x38) == 0x10 &&
+		    size_with_modrm(&code[at]) == longest - at)
+			return true;
+	return false;
+}
+
 /* Those of the target's object, or NULL. */
 static const struct landing_pads *landing_pads_of(const struct transfer *transfer)
 {
@@ -138,6 +162,17 @@ static bool land(const struct transfer *transfer)
 		transfer__begin_stack(transfer, ENTER_NEW, 0);
 	}
 	return true;
+}
+
+bool transfer__may_unwind(const struct transfer *transfer)
+{
+	const struct landing_pads *pads = landing_pads_of(transfer);
+	const struct stack *stack = transfer->stack;
+
+	return (pads && landing_pads__has(pads, transfer->to.address)) ||
+	       transfer->stacks->suspended.len ||
+	       frames__find_return(stack->frames, stack->depth, stack->depth, transfer->to.ip) !=
+		       NOWHERE;
 }
 
 /* The target is not the start of a function. @by_return is false for a jump. */

@@ -4,8 +4,6 @@
 
 #define TSC_PACKET_BITS 56
 #define TMA_CTC_BITS	16
-/* How far the TSCs of two CPUs may differ, for a stream that follows a thread between them. */
-#define TSC_SKEW BIT(20)
 /* A recorder may read the TSC before it stops the trace. This is about a second. */
 #define LATEST_MARGIN INT64_C(0x100000000)
 

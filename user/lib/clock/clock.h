@@ -10,6 +10,9 @@
 
 #include "packet/config.h"
 
+/* How far the TSCs of two CPUs may differ, for a stream that follows a thread between them. */
+#define TSC_SKEW BIT(20)
+
 struct clock {
 	const struct trace_config *config;
 	u64 reference; /* a nearby TSC value, for the byte that a TSC packet lacks */
@@ -33,6 +36,12 @@ void clock__init(struct clock *clock, const struct trace_config *config);
 bool clock__on_tsc(struct clock *clock, u64 payload);
 void clock__on_tma(struct clock *clock, u16 ctc, u16 fast_counter);
 void clock__on_cbr(struct clock *clock, u8 ratio);
+/* For a clock that has had one TSC packet: the trace before that had reached @tsc. */
+static inline void clock__set_earlier(struct clock *clock, u64 tsc)
+{
+	clock->accepted[1] = MIN(tsc, clock->accepted[0]);
+}
+
 /* Packets were lost: MTC means nothing until the next TMA. */
 void clock__lose_crystal(struct clock *clock);
 

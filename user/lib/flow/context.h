@@ -18,6 +18,7 @@ struct flow_context {
 	u64 insns; /* decoded so far; only from DETAIL_CALLS on */
 	u64 timings; /* how many packets have set the clock; only from DETAIL_STEPS on */
 	u64 cycles; /* counted while tracing was on; only from DETAIL_STEPS on */
+	u32 lookups; /* how often @task and the views have been looked up */
 	s32 cpu;
 	u8 exec; /* the payload of the last MODE.Exec */
 	bool in_tx;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The fast path. The next packet's type is unpredictable, so branching on it is slow, and each
- * lookup depends on the result of the previous one. The loop therefore runs the same branch-free
- * code for every packet, and interleaves several flows: each flow prefetches its next transition,
- * which loads while the other flows run.
+ * The fast path. Each turn of a flow consumes a match or, where the trace has none, one packet. The
+ * next packet's type is unpredictable, so every packet takes the same branch-free code. Each lookup
+ * depends on the result of the previous one, so the loop interleaves several flows: each prefetches
+ * its next match or transition, which loads while the other flows run.
  */
 #include "flow/internal.h"
 #include "flow/fast_state.h"
@@ -34,8 +34,9 @@ hot size_t take(struct fast_state *fast, struct transition *transition, size_t *
 
 	*depth += transition->depth_change;
 	transition->count++;
-	memcpy(&fast->stack[before], transition->pushes, sizeof(transition->pushes));
-	return or_else(transition->next, fast->stack[*depth]);
+	memcpy(&fast->stack[MATCH_RETURNS + before], transition->pushes,
+	       sizeof(transition->pushes));
+	return or_else(transition->next, fast->stack[MATCH_RETURNS + *depth]);
 }
 
 /*
@@ -77,7 +78,7 @@ hot u64 read_token(struct fast_state *fast, const struct token_forms *forms, siz
 	const u8 *p = fast->at;
 	u64 token;
 
-	__builtin_prefetch(p + 256);
+	__builtin_prefetch(p + TRACE_PREFETCH);
 	if (unlikely(p >= fast->limit))
 		return 0;
 	p += count_pads(p);
@@ -88,173 +89,113 @@ hot u64 read_token(struct fast_state *fast, const struct token_forms *forms, siz
 	return token;
 }
 
-/* Skip a PAD or an MTC, the most common packets that read_token() does not handle. */
-hot bool pass_filler(struct fast_state *fast)
+hot bool pass_mtc(struct fast_state *fast, bool logs)
 {
-	const u8 *p = fast->at;
-
-	if (p >= fast->limit)
+	if (*fast->at != OPCODE_MTC || !flow__take_mtc(fast->flow, fast->at[1], fast->last_tick))
 		return false;
-	if (!*p)
-		fast->at++;
-	else if (*p == OPCODE_MTC && flow__take_mtc(fast->flow, p[1], fast->last_tick))
-		fast->at += MTC_SIZE;
-	return fast->at != p;
+	fast->at += MTC_SIZE;
+	if (logs)
+		call_log__set_time(fast->log, &fast->flow->context.clock);
+	return true;
 }
 
-hot bool fits(const struct fast_state *fast, const struct transition *transition, u32 state,
-	      u64 token, size_t depth)
+hot void log_transition(struct fast_state *fast, const struct transition *transition, bool has_cyc)
 {
-	return transition->token == token && transition->state == state &&
-	       depth + transition->depth_change <= fast->room;
+	struct call_log *log = fast->log;
+
+	if (has_cyc && transition->record)
+		call_log__set_time(log, &fast->flow->context.clock);
+	if (unlikely((u8)fast->token == TOKEN_PGD) && (u8)transition->record == RECORD_OUT)
+		call_log__add_value(log, RECORD_ADDRESS, token__ip(fast->token));
+	log->insns += transition->insns;
+	call_log__add(log, transition->record, fast->state);
 }
 
-hot struct fast_state *run_interleaved(struct fast_state *fast, bool has_cyc)
+/* Each of these two returns false if the flow has left the fast path. */
+hot bool take_transition(struct fast_state *fast, const struct transition_cache *cache,
+			 const struct token_forms *forms, bool has_cyc, bool logs)
 {
-	const struct transition_cache *cache = fast->flow->worker->transitions;
+	struct transition *transition = (void *)((char *)cache->transitions + fast->slot);
+	size_t depth = fast->depth, state, rest;
+	u64 token;
+
+	if (unlikely(transition->token != fast->token || transition->state != fast->state ||
+		     depth + transition->depth_change > fast->room)) {
+		transition = fast_state__find(fast);
+		if (!transition)
+			return false;
+		depth = fast->depth;
+	}
+	rest = transition->rest;
+	state = take(fast, transition, &depth);
+	fast->depth = depth;
+	fast->state = state;
+	if (logs)
+		log_transition(fast, transition, has_cyc);
+
+	token = read_token(fast, forms, rest, has_cyc);
+	if (unlikely(!token) && !rest && fast->at < fast->limit && pass_mtc(fast, logs))
+		token = read_token(fast, forms, 0, has_cyc);
+	if (unlikely(!token))
+		return fast_state__read(fast, rest);
+	fast->token = token;
+	fast->slot = transition__hash(state, token) & cache->mask;
+	__builtin_prefetch((char *)cache->transitions + fast->slot);
+	return true;
+}
+
+hot bool take_match(struct fast_state *fast, struct match_cache *matches, bool logs)
+{
+	struct match *match = match_cache__home(matches, fast->hash);
+
+	if (unlikely(!match_key__equal(&match->key, &fast->key)))
+		match = match_cache__get(fast->flow, &fast->key, fast->hash);
+	if (unlikely(!match || !match->size || fast->depth + MATCH_CALLS > fast->room))
+		return fast_state__miss(fast, match);
+	match->count++;
+	matches->credit++;
+	fast->depth -= match->pops;
+	memcpy(&fast->stack[MATCH_RETURNS + fast->depth], match->pushes, sizeof(match->pushes));
+	fast->depth += match->nr_pushes;
+	fast->state = match->next;
+	fast->last_ip = match->last_ip;
+	fast->at += match->size;
+	if (logs) {
+		call_log__add_list(fast->log, match->list_head, match->list);
+		fast->log->insns += match->insns;
+		__builtin_prefetch((char *)fast->log->at + TRACE_PREFETCH / 2);
+	}
+	if (unlikely(match->tnt_left || fast->tnt != TNT_EMPTY))
+		return fast_state__split_tnt(fast, match);
+	pass_mtc(fast, logs);
+	if (unlikely(!fast_state__can_match(fast)))
+		return fast_state__read(fast, 0);
+	match_key__set_bytes(&fast->key, fast->at);
+	fast_state__set_key(fast, matches);
+	return true;
+}
+
+bool fast_path__take_match(struct fast_state *fast)
+{
+	return take_match(fast, &fast->flow->worker->transitions->matches, fast->log);
+}
+
+hot struct fast_state *run(struct fast_state *fast, bool has_cyc, bool logs)
+{
+	struct transition_cache *cache = fast->flow->worker->transitions;
 	const struct token_forms *forms = &token_forms[cache->has_switches];
-	char *transitions = (char *)cache->transitions;
-	size_t mask = cache->mask;
 
 	/* Keep the compiler from recomputing each table's address in every iteration. */
 	asm("" : "+r"(forms));
-	for (;; fast = fast->next) {
-		struct transition *transition = (struct transition *)(transitions + fast->slot);
-		size_t depth = fast->depth, state, rest;
-		u64 token;
-
-		if (unlikely(!fits(fast, transition, fast->state, fast->token, depth))) {
-			transition = fast_state__find(fast);
-			if (!transition)
-				return fast;
-			transitions = (char *)cache->transitions;
-			mask = cache->mask;
-			depth = fast->depth;
-		}
-		rest = transition->rest;
-		state = take(fast, transition, &depth);
-		fast->depth = depth;
-		fast->state = state;
-
-		token = read_token(fast, forms, rest, has_cyc);
-		while (unlikely(!token) && !transition->rest && pass_filler(fast))
-			token = read_token(fast, forms, 0, has_cyc);
-		if (likely(token)) {
-			fast->token = token;
-			fast->slot = transition__hash(state, token) & mask;
-		} else if (!fast_state__read(fast, transition->rest)) {
-			return fast;
-		}
-		__builtin_prefetch(transitions + fast->slot);
-	}
-}
-
-/* As read_token(), with a branch for each kind of packet. */
-hot u64 read_token_branching(struct fast_state *fast, const struct token_forms *forms,
-			     const u8 **at)
-{
-	for (const u8 *p = *at; likely(p < fast->limit); p = *at) {
-		if (!(*p & 1) && *p > OPCODE_EXTENDED) {
-			*at = p + 1;
-			return *p >> 1;
-		}
-		if (likely(forms->masks[*p]))
-			return take_packet(fast, forms, at, *p);
-		if (!*p)
-			*at += packet__count_pads(p);
-		else if (*p == OPCODE_MTC)
-			*at += flow__take_mtc(fast->flow, p[1], fast->last_tick) ? MTC_SIZE : 0;
-		else
-			*at += read_cyc(&fast->flow->context.clock, load_le64(p));
-		if (*at == p)
-			break;
-	}
-	return 0;
-}
-
-/* Report a transition's @call_event to the sink. @token selected it, and @state is its result. */
-hot void call_event(const struct transition_cache *cache, const struct flow *flow, u32 call_event,
-		    u32 state, u64 token)
-{
-	const struct block *block = state__block(cache, call_event),
-			   *target = state__block(cache, state);
-	bool returned = state__phase(state) == PHASE_RETURNED;
-	struct sink *sink = cache->worker->sink;
-
-	/*
-	 * Build a separate step in each case: copying a struct that was just written would stall.
-	 */
-	if (likely(state__phase(call_event) <= CALL_EVENT_TAKEN)) {
-		const struct step step = step__through(block,
-						       state__phase(call_event) == CALL_EVENT_TAKEN,
-						       target->ip + (target->size & -returned),
-						       returned ? NULL : target);
-
-		sink->call_event(sink, &flow->context, &step);
-	} else if (state__phase(call_event) == CALL_EVENT_OUT) {
-		const struct step step = step__out(block, token__ip(token));
-
-		sink->call_event(sink, &flow->context, &step);
-	} else {
-		const struct step step = {
-			.target = block, .to = block->ip, .kind = STEP_BEGIN, .timed = true
-		};
-
-		sink->call_event(sink, &flow->context, &step);
-	}
-}
-
-hot void put_back(struct fast_state *fast, u32 state, size_t depth, const u8 *at)
-{
-	fast->state = state;
-	fast->depth = depth;
-	fast->at = at;
-}
-
-/* With a single flow nothing hides the lookup latency, so branch prediction is faster. */
-hot struct fast_state *run_single(struct fast_state *fast, bool call_events)
-{
-	const struct transition_cache *cache = fast->flow->worker->transitions;
-	const struct token_forms *forms = &token_forms[cache->has_switches];
-	size_t state = fast->state, depth = fast->depth;
-	const u8 *at = fast->at;
-	u64 token = fast->token;
-
-	for (;;) {
-		struct transition *transition = transition_cache__home(cache, state, token);
-
-		if (unlikely(!fits(fast, transition, state, token, depth))) {
-			put_back(fast, state, depth, at);
-			fast->token = token;
-			transition = fast_state__find(fast);
-			if (!transition)
-				return fast;
-			depth = fast->depth;
-		}
-		state = take(fast, transition, &depth);
-		if (call_events) {
-			fast->flow->context.insns += transition->insns;
-			if (transition->call_event)
-				call_event(cache, fast->flow, transition->call_event, state, token);
-		}
-
-		token = transition->rest ? fast->last_ip & forms->masks[transition->rest] :
-					   read_token_branching(fast, forms, &at);
-		if (unlikely(!token)) {
-			put_back(fast, state, depth, at);
-			if (!fast_state__read(fast, 0))
-				return fast;
-			token = fast->token;
-			at = fast->at;
-		}
-	}
+	while (fast->token != TOKEN_KEY ? take_transition(fast, cache, forms, has_cyc, logs) :
+					  take_match(fast, &cache->matches, logs))
+		fast = fast->next;
+	return fast;
 }
 
 struct fast_state *fast_path__run(struct fast_state *fast)
 {
-	const struct transition_cache *cache = fast->flow->worker->transitions;
-
-	if (fast->next != fast)
-		return cache->has_cyc ? run_interleaved(fast, true) : run_interleaved(fast, false);
-	return cache->detail == DETAIL_CALLS ? run_single(fast, true) : run_single(fast, false);
+	if (fast->flow->worker->transitions->has_cyc)
+		return fast->log ? run(fast, true, true) : run(fast, true, false);
+	return fast->log ? run(fast, false, true) : run(fast, false, false);
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The AVX2 fast path, for a full interleaved group that only counts. A row of eight fast states
- * advances at once, one per vector element, while the transitions of the other rows are prefetched.
+ * The AVX2 fast path, for a full interleaved group, while its trace has few
+ * matches. A row of eight fast states advances at once, one per vector element, while the
+ * transitions of the other rows are prefetched.
  */
 #include <immintrin.h>
 #include "flow/fast_state.h"
@@ -10,8 +11,6 @@
 #define WIDTH	     8
 #define NR_ROWS	     (INTERLEAVE_SIZE / WIDTH)
 #define PADDED_TURNS 32
-/* How many bytes ahead each fast state's trace is prefetched. */
-#define TRACE_PREFETCH 256
 
 #define avx2 __attribute__((__target__("avx2")))
 #define hot  static __always_inline avx2
@@ -35,13 +34,35 @@ struct vector_row {
 	union column room;
 	union column at; /* offset from @base */
 	union column limit; /* likewise */
+	union column insns; /* that are not in the log yet */
+	union column logged; /* bytes of records since @records */
+	union column log_room; /* how many it may be */
 	const u8 *base[WIDTH];
+	char *records[WIDTH];
 	struct fast_state *states;
 	struct vector_row *before; /* in a ring */
 	struct vector_row *next;
 	u32 turns;
 	u32 padded; /* expect PADs for this many more iterations */
 };
+
+static inline void load_log(struct vector_row *row, unsigned int i)
+{
+	struct call_log *log = row->states[i].log;
+
+	row->records[i] = (char *)call_log__reserve(log);
+	row->insns.of[i] = log->insns;
+	row->logged.of[i] = 0;
+	row->log_room.of[i] = MIN((char *)log->limit - row->records[i], INT32_MAX);
+}
+
+static inline void store_log(const struct vector_row *row, unsigned int i)
+{
+	struct call_log *log = row->states[i].log;
+
+	log->insns = row->insns.of[i];
+	log->at = (struct call_record *)(row->records[i] + row->logged.of[i]);
+}
 
 static void load_state(struct vector_row *row, unsigned int i)
 {
@@ -58,6 +79,8 @@ static void load_state(struct vector_row *row, unsigned int i)
 	row->at.of[i] = 0;
 	row->limit.of[i] = fast->limit > fast->at ? MIN(fast->limit - fast->at, INT32_MAX / 2) : 0;
 	row->base[i] = fast->at;
+	if (fast->log)
+		load_log(row, i);
 }
 
 static struct fast_state *store_state(const struct vector_row *row, unsigned int i)
@@ -70,6 +93,8 @@ static struct fast_state *store_state(const struct vector_row *row, unsigned int
 	fast->slot = row->slot.of[i];
 	fast->depth = row->depth.of[i];
 	fast->at = row->base[i] + row->at.of[i];
+	if (fast->log)
+		store_log(row, i);
 	return fast;
 }
 
@@ -113,14 +138,17 @@ hot void transpose(const char *const from[WIDTH], size_t offset, vector columns[
 
 _Static_assert(offsetof(struct transition, state) == 8 && offsetof(struct transition, next) == 12 &&
 		       offsetof(struct transition, rest) == 28 &&
-		       offsetof(struct transition, depth_change) == 30,
+		       offsetof(struct transition, depth_change) == 30 &&
+		       offsetof(struct transition, record) == 20 &&
+		       offsetof(struct transition, insns) == 31,
 	       "the columns of a transition");
 
 /*
- * Apply the transition of every fast state, except for pop(), and set *@rest. If any lookup misses,
- * apply none and return the mask of the misses.
+ * Apply the transition of every fast state, except for pop(), and set *@rest and *@record. If any
+ * lookup misses, apply none and return the mask of the misses.
  */
-hot unsigned int take(struct vector_row *row, char *transitions, vector *rest)
+hot unsigned int take(struct vector_row *row, char *transitions, vector *rest, bool logs,
+		      vector *record)
 {
 	vector head[4], tail[4], depth;
 	struct fast_state *states = row->states;
@@ -135,6 +163,8 @@ hot unsigned int take(struct vector_row *row, char *transitions, vector *rest)
 	depth = row->depth.all + ((vector)((uvector)tail[3] << 8) >> 24);
 	hits = bits_of((head[0] == row->token[0].all) & (head[1] == row->token[1].all) &
 		       (head[2] == row->state.all) & ((uvector)depth <= (uvector)row->room.all));
+	if (logs)
+		hits &= bits_of((row->log_room.all > row->logged.all) & (row->insns.all >= 0));
 	if (unlikely(hits != BIT(WIDTH) - 1))
 		return ~hits & (BIT(WIDTH) - 1);
 
@@ -145,21 +175,56 @@ hot unsigned int take(struct vector_row *row, char *transitions, vector *rest)
 			(struct transition *)(transitions + row->slot.of[i]);
 
 		transition->count++;
-		memcpy(&states[i].stack[row->depth.of[i]], transition->pushes,
+		memcpy(&states[i].stack[MATCH_RETURNS + row->depth.of[i]], transition->pushes,
 		       sizeof(transition->pushes));
 	}
 	row->depth.all = depth;
 	row->state.all = head[3];
 	*rest = tail[3] & ALL(ANY_CODE);
+	*record = tail[1];
+	if (logs)
+		row->insns.all += (vector)((uvector)tail[3] >> 24);
 	return 0;
 }
 
 hot void pop(struct vector_row *row)
 {
-#define TOP(i) (s32) row->states[i].stack[row->depth.of[i]]
+#define TOP(i) (s32) row->states[i].stack[MATCH_RETURNS + row->depth.of[i]]
 	vector top = { TOP(0), TOP(1), TOP(2), TOP(3), TOP(4), TOP(5), TOP(6), TOP(7) };
 
 	row->state.all |= top & (row->state.all == STATE_POPPED);
+}
+
+static noinline void add_addresses(struct vector_row *row, unsigned int states)
+{
+	for (; states; states &= states - 1) {
+		unsigned int i = __builtin_ctz(states);
+		const struct fast_state *fast = store_state(row, i);
+
+		call_log__add_value(fast->log, RECORD_ADDRESS, token__ip(fast->token));
+		load_log(row, i);
+	}
+}
+
+/* As call_log__add() for each, after pop(). Each store is a word longer than its record. */
+hot void add_records(struct vector_row *row, vector heads)
+{
+	const __m256i insns = (__m256i)row->insns.all;
+	const __m256i low = _mm256_unpacklo_epi32((__m256i)heads, (__m256i)row->state.all),
+		      high = _mm256_unpackhi_epi32((__m256i)heads, (__m256i)row->state.all);
+	const __m256i low_insns = _mm256_unpacklo_epi32(insns, insns),
+		      high_insns = _mm256_unpackhi_epi32(insns, insns);
+	const __m256i pairs[4] = { _mm256_unpacklo_epi64(low, low_insns),
+				   _mm256_unpackhi_epi64(low, low_insns),
+				   _mm256_unpacklo_epi64(high, high_insns),
+				   _mm256_unpackhi_epi64(high, high_insns) };
+
+#pragma GCC unroll 4
+	for (int i = 0; i < 4; i++)
+		_mm256_storeu2_m128i((void *)(row->records[i + 4] + row->logged.of[i + 4]),
+				     (void *)(row->records[i] + row->logged.of[i]), pairs[i]);
+	row->logged.all += ALL(sizeof(struct call_record)) & ~(heads == 0);
+	row->insns.all &= heads == 0;
 }
 
 /* The next eight trace bytes of fast states @i, @i + 1, @i + 4 and @i + 5. */
@@ -194,10 +259,16 @@ static __always_inline void take_mtcs(struct vector_row *row, unsigned int state
 		unsigned int i = __builtin_ctz(states);
 		const struct fast_state *fast = &row->states[i];
 
-		if (flow__take_mtc(fast->flow, row->base[i][row->at.of[i] + 1], fast->last_tick))
-			row->at.of[i] += MTC_SIZE;
-		else
+		if (!flow__take_mtc(fast->flow, row->base[i][row->at.of[i] + 1], fast->last_tick)) {
 			row->limit.of[i] = 0;
+			continue;
+		}
+		row->at.of[i] += MTC_SIZE;
+		if (fast->log) {
+			store_log(row, i);
+			call_log__set_time(fast->log, &fast->flow->context.clock);
+			load_log(row, i);
+		}
 	}
 }
 
@@ -264,16 +335,17 @@ hot __m256i codes_for(const struct transition_cache *cache)
  * iteration is longer than the CPU's out-of-order window, so each column is read back well after it
  * was stored.
  */
-static noinline avx2 unsigned int run(struct vector_row **from,
-				      const struct transition_cache *cache)
+hot unsigned int run(struct vector_row **from, const struct transition_cache *cache, bool logs)
 {
 	const __m256i codes = codes_for(cache);
 	char *transitions = (char *)cache->transitions;
 	u32 mask = cache->mask;
 
 	for (struct vector_row *row = *from;; row = row->next) {
-		vector rest = {};
-		unsigned int misses = take(row, transitions, &rest), one = row->turns++ % WIDTH;
+		vector rest = {}, heads = {};
+		unsigned int misses = take(row, transitions, &rest, logs, &heads),
+			     one = row->turns++ % WIDTH;
+		unsigned int outs;
 		uvector hash;
 
 		if (unlikely(misses)) {
@@ -285,8 +357,19 @@ static noinline avx2 unsigned int run(struct vector_row **from,
 		for (int i = 0; i < WIDTH; i++)
 			__builtin_prefetch(transitions + row->before->slot.of[i]);
 		__builtin_prefetch(row->base[one] + row->at.of[one] + TRACE_PREFETCH);
+		if (logs) {
+			__builtin_prefetch(row->records[one] + row->logged.of[one] +
+					   TRACE_PREFETCH);
+			pop(row);
+			outs = bits_of(((row->token[0].all & ALL(ANY_CODE)) == ALL(TOKEN_PGD)) &
+				       ((heads & ALL(0xff)) == ALL(RECORD_OUT)));
+			if (unlikely(outs))
+				add_addresses(row, outs);
+			add_records(row, heads);
+		}
 		read_tokens(row, rest, codes);
-		pop(row);
+		if (!logs)
+			pop(row);
 		hash = TRANSITION_HASH((uvector)row->state.all, (uvector)row->token[0].all);
 		row->slot.all = (vector)(hash & mask);
 		if (row->next->padded) {
@@ -295,6 +378,12 @@ static noinline avx2 unsigned int run(struct vector_row **from,
 		}
 		barrier();
 	}
+}
+
+static noinline avx2 unsigned int run_rows(struct vector_row **from,
+					   const struct transition_cache *cache)
+{
+	return cache->detail == DETAIL_CALLS ? run(from, cache, true) : run(from, cache, false);
 }
 
 /* Find @fast's token and the slot of its transition. Returns false if it left the fast path. */
@@ -307,6 +396,11 @@ static bool resolve_miss(struct fast_state *fast, const struct transition_cache 
 	return transition;
 }
 
+static bool is_faster(const struct transition_cache *cache)
+{
+	return !cache->has_cyc && cache->matches.credit < LOW_CREDIT;
+}
+
 _Static_assert(!(INTERLEAVE_SIZE % WIDTH), "whole rows");
 
 int fast_path__run_avx2(struct fast_state *states,
@@ -316,7 +410,7 @@ int fast_path__run_avx2(struct fast_state *states,
 	struct vector_row rows[NR_ROWS], *row = rows;
 	int empty = -1;
 
-	if (!__builtin_cpu_supports("avx2"))
+	if (!__builtin_cpu_supports("avx2") || !is_faster(cache))
 		return empty;
 	for (int i = 0; i < NR_ROWS; i++)
 		rows[i] = (struct vector_row){ .states = states + i * WIDTH,
@@ -324,8 +418,8 @@ int fast_path__run_avx2(struct fast_state *states,
 					       .next = &rows[(i + 1) % NR_ROWS] };
 	for (int i = 0; i < INTERLEAVE_SIZE; i++)
 		load_state(&rows[i / WIDTH], i % WIDTH);
-	while (empty < 0 && !cache->has_cyc) {
-		for (unsigned int misses = run(&row, cache); misses && empty < 0;
+	while (empty < 0 && is_faster(cache)) {
+		for (unsigned int misses = run_rows(&row, cache); misses && empty < 0;
 		     misses &= misses - 1) {
 			unsigned int i = __builtin_ctz(misses);
 			struct fast_state *fast = store_state(row, i);

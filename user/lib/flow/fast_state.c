@@ -3,35 +3,9 @@
 #include "flow/internal.h"
 #include "flow/fast_state.h"
 
-struct token_forms token_forms[2];
-
-static void set_form(unsigned int index, u8 code, u8 size)
-{
-	bool has_ip = code >= TOKEN_TIP && code != TOKEN_PGD_BARE;
-
-	for (int has_switches = 0; has_switches <= (code != TOKEN_PGE); has_switches++) {
-		struct token_forms *forms = &token_forms[has_switches];
-
-		forms->sizes[index] = size;
-		forms->updates[index] = size ? BIT(8 * size) - 1 - ANY_CODE : 0;
-		forms->masks[index] = token__of(has_ip ? UINT64_MAX : 0, code);
-	}
-}
-
-static void __attribute__((constructor)) fill_token_forms(void)
-{
-	for (unsigned int code = TNT_EMPTY + 1; code < NR_TOKEN_CODES; code++) {
-		set_form(TOKEN_REST + code, code, 0);
-		if (code < TOKEN_TIP)
-			set_form(code << 1, code, 1);
-	}
-	for (unsigned int ip_bytes = 1; ip_bytes <= 3; ip_bytes++) {
-		set_form(ip_bytes << 5 | OPCODE_TIP, TOKEN_TIP, 1 + 2 * ip_bytes);
-		set_form(ip_bytes << 5 | OPCODE_TIP_PGE, TOKEN_PGE, 1 + 2 * ip_bytes);
-		set_form(ip_bytes << 5 | OPCODE_TIP_PGD, TOKEN_PGD, 1 + 2 * ip_bytes);
-	}
-	set_form(OPCODE_TIP_PGD, TOKEN_PGD_BARE, 1);
-}
+/* Without credit, a flow goes this far without matches, and that earns this much. */
+#define UNMATCHED_SIZE	 16384
+#define UNMATCHED_CREDIT (16 * MISS_COST)
 
 static u64 last_tick_of(const struct flow *flow)
 {
@@ -64,24 +38,23 @@ static inline size_t read_filler(struct flow *flow, const u8 *p, u64 last_tick)
 	return 2;
 }
 
+static inline const u8 *skip_filler(struct flow *flow, const u8 *p, const u8 *end, u64 last_tick)
+{
+	for (size_t taken = 1; p < end && taken; p += taken)
+		taken = read_filler(flow, p, last_tick);
+	return p;
+}
+
 size_t flow__skip_filler(struct flow *flow, const u8 *bytes, size_t size)
 {
-	u64 last_tick = last_tick_of(flow);
-	size_t at = 0;
+	const u8 *end = bytes + size - MIN(size, FAST_MARGIN);
 
-	for (size_t taken = 1; at + FAST_MARGIN < size && taken; at += taken)
-		taken = read_filler(flow, bytes + at, last_tick);
-	return at;
+	return skip_filler(flow, bytes, end, last_tick_of(flow)) - bytes;
 }
 
 static u64 tnt__join(u64 older, u64 newer)
 {
 	return older << tnt__count(newer) | (newer ^ BIT(tnt__count(newer)));
-}
-
-static bool is_waiting(const struct fast_state *fast)
-{
-	return state__phase(fast->state) > PHASE_AT && state__phase(fast->state) < PHASE_RETURNED;
 }
 
 static void leave_fast_path(struct fast_state *fast)
@@ -92,12 +65,13 @@ static void leave_fast_path(struct fast_state *fast)
 	unsigned int phase = state__phase(fast->state);
 
 	for (size_t i = 0; i < fast->depth; i++)
-		flow->stack[flow->depth++] = block__end(state__block(cache, fast->stack[i]));
+		flow->stack[flow->depth++] =
+			block__end(state__block(cache, fast->stack[MATCH_RETURNS + i]));
 	flow->ip = phase == PHASE_RETURNED ? block__end(block) : block->ip;
 	flow->block = phase < PHASE_RETURNED ? block : NULL;
 	flow->state = phase == PHASE_OFF ? FLOW_OFF : FLOW_ON;
 	flow->last_ip = token__ip(fast->last_ip);
-	flow->tnt = is_waiting(fast) ? tnt__join(phase, fast->tnt) : TNT_EMPTY;
+	flow->tnt = state__is_waiting(fast->state) ? tnt__join(phase, fast->tnt) : TNT_EMPTY;
 	transition_cache__account(cache, fast->at - fast->first);
 }
 
@@ -111,7 +85,7 @@ static void pass_to_reference_path(struct fast_state *fast)
 
 	leave_fast_path(fast);
 	if (code < TOKEN_TIP) {
-		packet.payload = is_waiting(fast) ? code : tnt__join(code, fast->tnt);
+		packet.payload = state__is_waiting(fast->state) ? code : tnt__join(code, fast->tnt);
 		branches__tnt(fast->flow, &packet);
 	} else {
 		packet.detail = code == TOKEN_PGD_BARE ? 0 : IP_BYTES_FULL;
@@ -121,57 +95,110 @@ static void pass_to_reference_path(struct fast_state *fast)
 
 static bool set_token(struct fast_state *fast, u64 token)
 {
+	const struct transition_cache *cache = fast->flow->worker->transitions;
+
 	fast->token = token;
-	fast->slot = transition__hash(fast->state, token) & fast->flow->worker->transitions->mask;
-	fast->limit = fast->tnt == TNT_EMPTY ? fast->end : NULL;
+	fast->slot = transition__hash(fast->state, token) & cache->mask;
+	fast->limit = fast->tnt == TNT_EMPTY ? MIN(fast->end, fast->unmatched) : NULL;
+	__builtin_prefetch((const char *)cache->transitions + fast->slot);
 	return true;
 }
 
 /* Consume the packet at @fast->at and return its token, or return 0 if it is not a token. */
 static u64 read_token(struct fast_state *fast)
 {
-	const u8 *p = fast->at;
-	/* Treat a full IP as a sign-extended one if it fits in a token. */
-	bool whole = p[0] >> 5 == IP_BYTES_FULL && (p[0] & 1) && token__can_hold(load_le64(p + 1));
-	unsigned int form = whole ? 3 << 5 | (p[0] & OPCODE_IP_MASK) : p[0];
-	u64 mask = token_forms->masks[form];
-
-	if (!mask || ((u8)mask == TOKEN_PGE && flow__may_have_switched(fast->flow)))
+	if ((*fast->at & OPCODE_IP_MASK) == OPCODE_TIP_PGE && flow__may_have_switched(fast->flow))
 		return 0;
-	fast->at += token_forms->sizes[form] + 2 * whole;
-	fast->last_ip ^= (fast->last_ip ^ load_le64(p)) & token_forms->updates[form];
-	return fast->last_ip & mask;
+	return token__read(&fast->at, &fast->last_ip);
+}
+
+static bool can_match_in_tnt(const struct fast_state *fast)
+{
+	return fast->at >= fast->unmatched && fast->at + MATCH_SIZE < fast->end;
+}
+
+/* The key begins with a long TNT of the bits that are left, as if that were before @fast->at. */
+static bool set_key_in_tnt(struct fast_state *fast)
+{
+	u64 packet = fast->tnt << 16 | OPCODE_LONG_TNT << 8 | OPCODE_EXTENDED;
+
+	match_key__set_vectors(&fast->key, _mm_set_epi64x(load_le64(fast->at), packet),
+			       load_vector(fast->at + sizeof(u64)));
+	fast_state__set_key(fast, &fast->flow->worker->transitions->matches);
+	return true;
 }
 
 bool fast_state__read(struct fast_state *fast, unsigned int rest)
 {
+	struct flow *flow = fast->flow;
+
 	if (rest)
 		return set_token(fast, fast->last_ip & token_forms->masks[rest]);
 	for (;;) {
 		const u8 *p = fast->at;
 		u64 token;
 
-		if (fast->tnt != TNT_EMPTY && !is_waiting(fast))
-			return set_token(fast, tnt__take(&fast->tnt, MIN(tnt__count(fast->tnt),
-									 TRANSITION_MAX_BITS)));
+		if (fast->tnt != TNT_EMPTY && !state__is_waiting(fast->state))
+			return can_match_in_tnt(fast) ?
+				       set_key_in_tnt(fast) :
+				       set_token(fast, token__from_tnt(&fast->tnt));
 		if (p >= fast->end)
 			break;
+		p = skip_filler(flow, p, fast->end, fast->last_tick);
+		if (fast->log && (p != fast->at || flow->worker->transitions->has_cyc))
+			call_log__set_time(fast->log, &flow->context.clock);
+		fast->at = p;
+		if (fast->tnt != TNT_EMPTY && can_match_in_tnt(fast))
+			return set_key_in_tnt(fast);
+		if (p >= fast->unmatched && fast->tnt == TNT_EMPTY && fast_state__can_match(fast)) {
+			match_key__set_bytes(&fast->key, p);
+			fast_state__set_key(fast, &flow->worker->transitions->matches);
+			return true;
+		}
 		token = read_token(fast);
 		if (token)
 			return set_token(fast, token);
-		if (p[0] == OPCODE_EXTENDED && p[1] == OPCODE_LONG_TNT) {
-			if (load_le64(p) >> 16 <= TNT_EMPTY || is_waiting(fast))
-				break;
-			fast->tnt = load_le64(p) >> 16;
-			fast->at += 8;
-			continue;
-		}
-		fast->at += read_filler(fast->flow, p, fast->last_tick);
-		if (fast->at == p)
+		if (!long_tnt_at(p) || state__is_waiting(fast->state))
 			break;
+		fast->tnt = long_tnt_at(p);
+		fast->at += LONG_TNT_SIZE;
 	}
 	leave_fast_path(fast);
 	return false;
+}
+
+bool fast_state__split_tnt(struct fast_state *fast, const struct match *match)
+{
+	fast->at -= fast->tnt == TNT_EMPTY ? 0 : LONG_TNT_SIZE;
+	fast->tnt = TNT_EMPTY;
+	if (match->tnt_left) {
+		u64 bits = long_tnt_at(match->key.bytes + match->tnt_at);
+
+		fast->tnt = (bits & (BIT(match->tnt_left) - 1)) | BIT(match->tnt_left);
+	}
+	return fast_state__read(fast, 0);
+}
+
+bool fast_state__miss(struct fast_state *fast, const struct match *match)
+{
+	struct match_cache *matches = &fast->flow->worker->transitions->matches;
+	size_t size = match || fast->tnt != TNT_EMPTY ? 1 : MAX(bytes_before_mtc(fast->at), 1);
+
+	matches->credit = MIN(matches->credit, MAX_CREDIT) - (match ? 0 : MISS_COST);
+	if (matches->credit < 0) {
+		matches->credit += UNMATCHED_CREDIT;
+		size = UNMATCHED_SIZE;
+	}
+	fast->unmatched = fast->at + MIN(size, (size_t)(fast->end - fast->at));
+	return fast_state__read(fast, 0);
+}
+
+/* Call when the flow's own return stack has changed. */
+static void set_older_returns(struct fast_state *fast)
+{
+	for (int i = 0; i < MATCH_RETURNS; i++)
+		fast->stack[i] = fast->flow->depth ? RETURN_UNKNOWN : RETURN_NONE;
+	fast->room = RETURN_STACK_ROOM - fast->flow->depth;
 }
 
 struct transition *fast_state__find(struct fast_state *fast)
@@ -179,14 +206,15 @@ struct transition *fast_state__find(struct fast_state *fast)
 	struct flow *flow = fast->flow;
 	struct transition *transition;
 
-	if (!fast->token && !fast_state__read(fast, 0))
-		return NULL;
+	while (fast->token <= TOKEN_KEY)
+		if (!(fast->token ? fast_path__take_match(fast) : fast_state__read(fast, 0)))
+			return NULL;
 	transition = transition_cache__get(flow, fast->state, fast->token);
 	/* An uncompressed return does not need its call, which may predate the fast path. */
 	if (transition && transition->depth_change < 0 && !fast->depth &&
 	    transition->next != STATE_POPPED) {
 		flow->depth -= !!flow->depth;
-		fast->room = RETURN_STACK_ROOM - flow->depth;
+		set_older_returns(fast);
 		fast->depth = 1;
 	}
 	if (transition && fast->depth + transition->depth_change <= fast->room)
@@ -215,12 +243,17 @@ bool fast_state__enter(struct fast_state *fast, struct flow *flow, const u8 *byt
 		return false;
 	cache->has_switches |= flow->switch_tsc != TIME_NEVER;
 	fast->flow = flow;
+	fast->log = flow->log;
+	if (flow->log)
+		call_log__set_context(flow->log, &flow->context);
 	fast->first = bytes;
+	fast->unmatched = bytes;
+	fast->slot = 0;
 	fast->end = bytes + size - FAST_MARGIN;
 	fast->last_ip = token__of(flow->last_ip, ANY_CODE);
 	fast->state = state__of(cache, block, PHASE_AT);
 	fast->depth = 0;
-	fast->room = RETURN_STACK_ROOM - flow->depth;
+	set_older_returns(fast);
 	fast->tnt = TNT_EMPTY;
 	fast->last_tick = last_tick_of(flow);
 	return fast_state__read(fast, 0);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads the stream, and passes each packet to its handler or to the fast path. */
-#include <sys/user.h>
 #include "flow/internal.h"
 #include "flow/fast_state.h"
 
@@ -266,21 +265,44 @@ static void set_worker(struct flow *flow, struct flow_worker *worker)
 	flow->context.blocks = worker->blocks;
 }
 
-size_t flow__feed(struct flow *flow, struct flow_worker *worker, const u8 *bytes, size_t size,
-		  u64 limit_tsc)
+void flow__open_log(struct flow *flow, struct flow_worker *worker, struct call_log *log)
+{
+	set_worker(flow, worker);
+	flow->log = log;
+	call_log__start(log, &flow->context);
+	log->blocks = worker->transitions->blocks;
+	log->lists = worker->transitions->matches.lists;
+}
+
+void flow__close_log(struct flow *flow)
+{
+	struct sink *sink = flow->worker->sink;
+
+	call_log__finish(flow->log, &flow->context);
+	if (sink->summarize && !flow->log->out_of_memory)
+		sink->summarize(sink, flow->log);
+	flow->log = NULL;
+}
+
+static size_t feed(struct flow *flow, struct flow_worker *worker, const u8 *bytes, size_t size,
+		   u64 limit_tsc, packet_reader *reader)
 {
 	set_worker(flow, worker);
 	flow->limit_tsc = limit_tsc;
-	flow->due = clock__tsc(&flow->context.clock) >= limit_tsc;
-	return joiner__feed(&flow->joiner, bytes, size, read_single, flow);
+	flow->due = limit_tsc != TIME_NEVER && clock__tsc(&flow->context.clock) >= limit_tsc;
+	return joiner__feed(&flow->joiner, bytes, size, reader, flow);
+}
+
+size_t flow__feed(struct flow *flow, struct flow_worker *worker, const u8 *bytes, size_t size,
+		  u64 limit_tsc)
+{
+	return feed(flow, worker, bytes, size, limit_tsc, read_single);
 }
 
 size_t flow__feed_until_fast(struct flow *flow, struct flow_worker *worker, const u8 *bytes,
-			     size_t size)
+			     size_t size, u64 limit_tsc)
 {
-	set_worker(flow, worker);
-	flow->limit_tsc = TIME_NEVER;
-	return joiner__feed(&flow->joiner, bytes, size, read_interleaved, flow);
+	return feed(flow, worker, bytes, size, limit_tsc, read_interleaved);
 }
 
 void flow__break(struct flow *flow, struct flow_worker *worker, bool lost)
@@ -301,32 +323,4 @@ void flow__lost_sideband(struct flow *flow, struct flow_worker *worker)
 {
 	set_worker(flow, worker);
 	report__notice(flow, FLOW_LOST_SIDEBAND);
-}
-
-size_t flow__sync_point_size(const struct trace_config *config, u64 latest_tsc, const u8 *bytes,
-			     size_t size)
-{
-	struct packet_context context = { .errata = errata__of(&config->cpu) };
-	u64 needed = BIT(PACKET_FUP) | BIT(PACKET_MODE_EXEC) | (config->tsc ? BIT(PACKET_TSC) : 0);
-	struct packet packet;
-	size_t at = PSB_SIZE;
-
-	while (at < size && packet__parse(&context, bytes + at, size - at, &packet)) {
-		at += packet.size;
-		if (packet.type == PACKET_PSBEND)
-			return needed ? 0 : at;
-		if (packet.type == PACKET_BAD || packet.type == PACKET_OVF ||
-		    !packet__is_allowed(packet.type, PLACE_PSB) ||
-		    (packet.type == PACKET_TSC && tsc__is_after(packet.payload, latest_tsc)))
-			break;
-		/*
-		 * The IP may be in a uprobe slot, whose instruction only earlier trace identifies.
-		 */
-		if (packet.type == PACKET_FUP && packet.payload % PAGE_SIZE &&
-		    !(packet.payload % UPROBE_SLOT_SIZE))
-			break;
-		if (packet.type != PACKET_FUP || packet.detail)
-			needed &= ~BIT(packet.type);
-	}
-	return 0;
 }

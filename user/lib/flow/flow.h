@@ -21,6 +21,7 @@ struct flow_worker {
 	struct transition_cache *transitions; /* NULL to use only the reference path */
 	struct sink *sink;
 	bool no_avx2;
+	bool few_matches;
 };
 
 /* Why the flow calls locate() to look up its thread and address space. */
@@ -71,6 +72,7 @@ struct flow {
 	enum flow_state state;
 
 	struct flow_worker *worker;
+	struct call_log *log; /* if set, it gets the call events, and not the sink */
 	const struct block *block; /* at @ip, if it has been looked up */
 	struct packet_context packets;
 	struct joiner joiner;
@@ -116,6 +118,10 @@ void flow__init(struct flow *flow, const struct trace_config *config, enum flow_
 /* Call after the machine has changed or the block cache was cleared, before feeding more. */
 void flow__relocate(struct flow *flow);
 
+/* Between these two, call events go to @log, which starts empty. @worker must stay the same. */
+void flow__open_log(struct flow *flow, struct flow_worker *worker, struct call_log *log);
+void flow__close_log(struct flow *flow);
+
 /*
  * Decode @bytes, and return how many were consumed. That is all of them, unless the clock reached
  * @limit_tsc and the flow paused before a timed step.
@@ -130,12 +136,13 @@ void flow__break(struct flow *flow, struct flow_worker *worker, bool lost);
 void flow__lost_sideband(struct flow *flow, struct flow_worker *worker);
 
 /*
- * If the PSB+ at @bytes is a sync point, return its size, otherwise 0. After a sync point, a flow's
- * state does not depend on earlier trace, so one flow can end there and another begin.
- * @latest_tsc is as in struct span.
+ * sync_point.c: if the PSB at @bytes begins a sync point, return its size, otherwise 0. After a
+ * sync point, a flow's state does not depend on earlier trace, so one flow can end there and
+ * another begin. @latest_tsc is as in struct span. With @by_switch_ip, the flows learn from
+ * @switch_ip which thread runs.
  */
-size_t flow__sync_point_size(const struct trace_config *config, u64 latest_tsc, const u8 *bytes,
-			     size_t size);
+size_t flow__sync_point_size(const struct trace_config *config, u64 latest_tsc, bool by_switch_ip,
+			     const u8 *bytes, size_t size);
 
 static inline const struct view *flow__view(const struct flow *flow, u64 ip)
 {

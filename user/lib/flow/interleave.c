@@ -28,16 +28,18 @@ static bool enter_fast_path(struct group *group, unsigned int index)
 {
 	struct work_item *item = &group->items[index];
 
-	while (item->size || group->next_item(group->context, index, item)) {
-		pass(item,
-		     flow__feed_until_fast(item->flow, group->worker, item->bytes, item->size));
-		if (!item->size)
+	for (bool paused = false;;) {
+		if ((paused || !item->size) && !group->next_item(group->context, index, item))
+			return false;
+		pass(item, flow__feed_until_fast(item->flow, group->worker, item->bytes, item->size,
+						 item->limit_tsc));
+		paused = item->flow->due;
+		if (paused || !item->size)
 			continue;
 		if (fast_state__enter(&group->states[index], item->flow, item->bytes, item->size))
 			return true;
 		catch_up(item, &group->states[index]);
 	}
-	return false;
 }
 
 /* The same, for a member that has just left the fast path. */
@@ -65,7 +67,6 @@ void interleave__feed(struct flow_worker *worker, work_source *next_item, void *
 	struct fast_state *ring, *fast;
 	unsigned int size = 0;
 	struct group group;
-	int empty = -1;
 
 	group.worker = worker;
 	group.next_item = next_item;
@@ -77,12 +78,17 @@ void interleave__feed(struct flow_worker *worker, work_source *next_item, void *
 		group.states[i].next = &group.states[(i + 1) % size];
 	ring = size ? group.states : NULL;
 
-	if (size == INTERLEAVE_SIZE && !worker->no_avx2)
-		empty = fast_path__run_avx2(group.states, reenter);
-	if (empty >= 0)
-		ring = leave_ring(&group.states[empty]);
 	while (ring) {
-		fast = fast_path__run(ring);
-		ring = reenter(group.states, fast - group.states) ? fast->next : leave_ring(fast);
+		int empty = size == INTERLEAVE_SIZE && !worker->no_avx2 ?
+				    fast_path__run_avx2(group.states, reenter) :
+				    -1;
+
+		fast = empty < 0 ? fast_path__run(ring) : &group.states[empty];
+		if (empty < 0 && reenter(group.states, fast - group.states)) {
+			ring = fast->next;
+		} else {
+			ring = leave_ring(fast);
+			size--;
+		}
 	}
 }

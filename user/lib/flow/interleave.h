@@ -11,12 +11,16 @@ struct work_item {
 	struct flow *flow;
 	const u8 *bytes;
 	size_t size;
+	u64 limit_tsc;
 };
 
-/* Get the next work item of member @index, if any. Its previous item is fully decoded. */
+/*
+ * Get the next work item of member @index, if any. @item has what is left of its previous one,
+ * which is nothing unless the flow paused at the limit.
+ */
 typedef bool work_source(void *context, unsigned int index, struct work_item *item);
 
-/* Like flow__feed() without a limit, for each work item. The sink must accept any order. */
+/* Like flow__feed() for each work item. The sink must accept steps in any order. */
 void interleave__feed(struct flow_worker *worker, work_source *next_item, void *context);
 
 #endif

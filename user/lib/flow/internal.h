@@ -3,6 +3,7 @@
 #ifndef RTIT_FLOW_INTERNAL_H
 #define RTIT_FLOW_INTERNAL_H
 
+#include "flow/call_log.h"
 #include "flow/flow.h"
 #include "packet/errata.h"
 
@@ -18,7 +19,7 @@ static inline bool flow__has(const struct flow *flow, enum erratum erratum)
  * fast path.
  */
 size_t flow__feed_until_fast(struct flow *flow, struct flow_worker *worker, const u8 *bytes,
-			     size_t size);
+			     size_t size, u64 limit_tsc);
 
 /* report.c: reports steps, events and errors to the sink. */
 void report__add_event(struct flow *flow, enum event_kind kind, u64 payload, u16 detail);
@@ -38,7 +39,13 @@ static __always_inline void report__deliver(struct flow *flow, const struct step
 
 	flow->context.insns += step->insns;
 	sink->step(sink, &flow->context, step, 1);
-	if (flow->detail == DETAIL_CALLS && step__is_call_event(step))
+	if (flow->log)
+		flow->log->insns += step->insns;
+	if (flow->detail != DETAIL_CALLS || !step__is_call_event(step))
+		return;
+	if (flow->log)
+		call_log__add_step(flow->log, &flow->context, step);
+	else
 		sink->call_event(sink, &flow->context, step);
 }
 

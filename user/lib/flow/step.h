@@ -79,6 +79,9 @@ enum flow_detail {
 	DETAIL_PSB_ONLY,
 };
 
+struct call_log;
+struct log_summary;
+
 struct sink {
 	/* @context is NULL for steps that are reported in bulk. */
 	void (*step)(struct sink *sink, const struct flow_context *context, const struct step *step,
@@ -90,6 +93,14 @@ struct sink {
 	 */
 	void (*call_event)(struct sink *sink, const struct flow_context *context,
 			   const struct step *step);
+	/*
+	 * Optional, for DETAIL_CALLS. summarize() runs on the decoding thread, and adds summaries
+	 * to @log. In order with the call events, take_summary() either takes the place of those of
+	 * @summary and advances @context past them, or returns false.
+	 */
+	void (*summarize)(struct sink *sink, struct call_log *log);
+	bool (*take_summary)(struct sink *sink, struct flow_context *context,
+			     const struct call_log *log, const struct log_summary *summary);
 };
 
 /* Whether the step may change the function that is running, or the stack of its callers. */

@@ -6,10 +6,10 @@
 #ifndef RTIT_FLOW_TRANSITION_H
 #define RTIT_FLOW_TRANSITION_H
 
+#include "flow/match.h"
 #include "flow/transition_cache.h"
 
 #define TRANSITION_MAX_PUSHES 2
-#define TRANSITION_MAX_BITS   6
 
 /*
  * A state is a block index in the high bits and a phase in the low byte. Values between PHASE_AT
@@ -17,33 +17,12 @@
  */
 enum phase {
 	PHASE_AT = TNT_EMPTY,
-	PHASE_RETURNED = 2 << TRANSITION_MAX_BITS, /* to the end of the block, which is a call */
+	PHASE_RETURNED = RECORD_TO_END, /* to the end of the block, which is a call */
 	PHASE_OFF, /* the block turned tracing off */
 };
 
 /* A special next state: use the one on top of the return stack. */
 #define STATE_POPPED 0
-
-/* A token encodes a packet: the low 48 bits of its IP above one of these codes, or TNT bits. */
-enum token_code {
-	TOKEN_TIP = 2 << TRANSITION_MAX_BITS,
-	TOKEN_PGE,
-	TOKEN_PGD,
-	TOKEN_PGD_BARE, /* without an IP */
-	NR_TOKEN_CODES
-};
-
-#define TOKEN_IP_BITS 48
-/* Added to a code to mark the unconsumed rest of the previous token, not a new packet. */
-#define TOKEN_REST 256
-
-/* The kind of call event that ends a transition. Encoded like a state, in place of the phase. */
-enum call_event_kind {
-	CALL_EVENT_ONWARD = 1,
-	CALL_EVENT_TAKEN,
-	CALL_EVENT_OUT,
-	CALL_EVENT_BEGIN, /* the block is where tracing begins */
-};
 
 /* The result of consuming a token in a state. */
 struct transition {
@@ -55,7 +34,7 @@ struct transition {
 		/* At DETAIL_CALLS, where each call ends a transition. */
 		struct {
 			u32 push;
-			u32 call_event; /* or 0 */
+			u32 record; /* the head of its call event's record, or 0 */
 		};
 	};
 	u32 count;
@@ -70,6 +49,8 @@ struct transition_cache {
 	size_t mask; /* of a slot's offset in bytes */
 	size_t nr_transitions;
 	size_t unflushed; /* bytes of trace */
+	u64 clears;
+	struct match_cache matches;
 	struct flow_worker *worker;
 	enum flow_detail detail;
 	bool no_retcomp;
@@ -93,19 +74,10 @@ static inline unsigned int state__phase(u32 state)
 	return (u8)state;
 }
 
-static inline u64 token__of(u64 ip, u8 code)
+/* Whether TNT bits wait for a deferred TIP. */
+static inline bool state__is_waiting(u32 state)
 {
-	return (ip & (BIT(TOKEN_IP_BITS) - 1)) << 8 | code;
-}
-
-static inline u64 token__ip(u64 token)
-{
-	return (s64)(token << (56 - TOKEN_IP_BITS)) >> (64 - TOKEN_IP_BITS);
-}
-
-static inline bool token__can_hold(u64 ip)
-{
-	return token__ip(token__of(ip, 0)) == ip;
+	return state__phase(state) > PHASE_AT && state__phase(state) < PHASE_RETURNED;
 }
 
 /* The unmasked offset of a transition's home slot. Takes 32-bit numbers or vectors of them. */
@@ -121,6 +93,19 @@ static inline struct transition *transition_cache__home(const struct transition_
 {
 	return (struct transition *)((char *)cache->transitions +
 				     (transition__hash(state, token) & cache->mask));
+}
+
+/* The slot that holds a transition, or the free slot where it would go. */
+static inline struct transition *transition_cache__slot(const struct transition_cache *cache,
+							u32 state, u64 token)
+{
+	for (size_t offset = transition__hash(state, token);; offset += sizeof(struct transition)) {
+		struct transition *slot =
+			(struct transition *)((char *)cache->transitions + (offset & cache->mask));
+
+		if (!slot->token || (slot->token == token && slot->state == state))
+			return slot;
+	}
 }
 
 /*

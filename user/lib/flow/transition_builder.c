@@ -53,8 +53,7 @@ inlined_twice const struct block *target_of(const struct builder *builder)
 inlined_twice bool pass(struct builder *builder, const struct step *step)
 {
 	struct sink *sink = builder->cache->worker->sink;
-	enum call_event_kind call_event = step->kind == STEP_BRANCH ? CALL_EVENT_TAKEN :
-								      CALL_EVENT_ONWARD;
+	u8 kind;
 
 	if (builder->known)
 		sink->step(sink, NULL, step, builder->known->count);
@@ -63,10 +62,12 @@ inlined_twice bool pass(struct builder *builder, const struct step *step)
 		builder->calls[builder->nr_calls++] = step->block;
 	if (builder->cache->detail != DETAIL_CALLS || !step__is_call_event(step))
 		return false;
-	if (step->ends || !step->block)
-		call_event = step->ends ? CALL_EVENT_OUT : CALL_EVENT_BEGIN;
-	builder->transition->call_event = state__of(builder->cache, step->block ?: step->target,
-						    call_event);
+	if (!step->block)
+		kind = RECORD_BEGIN;
+	else
+		kind = step->ends ? RECORD_OUT :
+				    record_kind_of(step->block, step->kind == STEP_BRANCH);
+	builder->transition->record = state__of(builder->cache, step->block ?: step->target, kind);
 	return true;
 }
 

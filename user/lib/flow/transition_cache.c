@@ -44,16 +44,19 @@ struct transition_cache *transition_cache__new(enum flow_detail detail,
 		.detail = detail,
 		.no_retcomp = config->no_retcomp,
 	};
-	if (cache->transitions)
+	if (!match_cache__init(&cache->matches, worker->few_matches ? 0 : MAX_CREDIT) &&
+	    cache->transitions)
 		return cache;
-	free(cache);
+	transition_cache__free(cache);
 	return NULL;
 }
 
 void transition_cache__free(struct transition_cache *cache)
 {
-	if (cache)
-		pages__free(cache->transitions, size_of(cache));
+	if (!cache)
+		return;
+	match_cache__free(&cache->matches);
+	pages__free(cache->transitions, size_of(cache));
 	free(cache);
 }
 
@@ -80,6 +83,7 @@ void transition_cache__flush(struct transition_cache *cache)
 					    NULL;
 	u32 starts[NR_BUCKETS + 1] = {}, count;
 
+	match_cache__flush(cache);
 	cache->unflushed = 0;
 	for (struct transition *transition = cache->transitions; transition < end; transition++) {
 		if (order)
@@ -109,21 +113,28 @@ void transition_cache__account(struct transition_cache *cache, size_t size)
 		transition_cache__flush(cache);
 }
 
-void transition_cache__clear(struct transition_cache *cache)
+static void drop_all(struct transition_cache *cache)
 {
 	transition_cache__flush(cache);
+	match_cache__clear(&cache->matches);
 	memset(cache->transitions, 0, size_of(cache));
 	cache->nr_transitions = 0;
+	cache->clears++;
 }
 
-/* The slot that holds a transition, or the free slot where it would go. */
-static struct transition *slot_of(const struct transition_cache *cache, u32 state, u64 token)
+void transition_cache__clear(struct transition_cache *cache)
 {
-	struct transition *slot = transition_cache__home(cache, state, token);
+	drop_all(cache);
+	cache->matches.nr_listed = 0;
+}
 
-	while (slot->token && (slot->token != token || slot->state != state))
-		slot = &cache->transitions[(slot - cache->transitions + 1) & (nr_slots(cache) - 1)];
-	return slot;
+void transition_cache__trim(struct transition_cache *cache)
+{
+	if (!match_cache__is_full(&cache->matches))
+		return;
+	match_cache__flush(cache);
+	match_cache__clear(&cache->matches);
+	cache->matches.nr_listed = 0;
 }
 
 /* Grow the table, or clear it if it cannot grow. */
@@ -134,7 +145,7 @@ static void make_room(struct transition_cache *cache)
 	struct transition *bigger = size < MAX_SIZE ? pages__alloc(size * GROWTH) : NULL;
 
 	if (!bigger) {
-		transition_cache__clear(cache);
+		drop_all(cache);
 		return;
 	}
 	cache->transitions = bigger;
@@ -142,14 +153,15 @@ static void make_room(struct transition_cache *cache)
 	for (const struct transition *transition = old; transition < old + size / sizeof(*old);
 	     transition++)
 		if (transition->token)
-			*slot_of(cache, transition->state, transition->token) = *transition;
+			*transition_cache__slot(cache, transition->state,
+						transition->token) = *transition;
 	pages__free(old, size);
 }
 
 struct transition *transition_cache__get(const struct flow *flow, u32 state, u64 token)
 {
 	struct transition_cache *cache = flow->worker->transitions;
-	struct transition *slot = slot_of(cache, state, token),
+	struct transition *slot = transition_cache__slot(cache, state, token),
 			  *home = transition_cache__home(cache, state, token);
 	struct transition transition = { .token = token, .state = state };
 
@@ -159,7 +171,7 @@ struct transition *transition_cache__get(const struct flow *flow, u32 state, u64
 		if (cache->nr_transitions >=
 		    nr_slots(cache) / 4 * (size_of(cache) < MAX_SIZE ? 2 : 3)) {
 			make_room(cache);
-			slot = slot_of(cache, state, token);
+			slot = transition_cache__slot(cache, state, token);
 		}
 		cache->nr_transitions++;
 		*slot = transition;

@@ -17,7 +17,11 @@ void transition_cache__free(struct transition_cache *cache);
 /* Report the steps that were counted since the last flush. */
 void transition_cache__flush(struct transition_cache *cache);
 
+/* These two must wait until every log of call events that the worker wrote has been replayed. */
+
 /* Flush the counts and drop every transition. Call this before clearing the block cache. */
 void transition_cache__clear(struct transition_cache *cache);
+/* Make room for new matches, if there is none. */
+void transition_cache__trim(struct transition_cache *cache);
 
 #endif

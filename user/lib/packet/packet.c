@@ -399,10 +399,27 @@ size_t packet__describe(const struct packet *packet, char *text)
 	return end - text;
 }
 
+/* Faster than memmem() alone: a PSB covers a whole word, wherever the words begin. */
+static const u8 *find_psb_pattern(const u8 *bytes, size_t size)
+{
+	const u64 even = load_le64((const u8 *)psb_pattern), odd = even >> 8 | even << 56;
+	const u8 *psb = NULL;
+
+	for (size_t at = 0; !psb && at + sizeof(u64) <= size; at += sizeof(u64)) {
+		u64 word = load_le64(bytes + at);
+		size_t from = at - MIN(at, sizeof(u64));
+
+		if (unlikely(word == even || word == odd))
+			psb = memmem(bytes + from, MIN(size, at + PSB_SIZE) - from, psb_pattern,
+				     PSB_SIZE);
+	}
+	return psb;
+}
+
 size_t packet__find_psb(const u8 *bytes, size_t size, bool *found)
 {
 	const u8 *end = bytes + size;
-	const u8 *psb = size ? memmem(bytes, size, psb_pattern, PSB_SIZE) : NULL;
+	const u8 *psb = find_psb_pattern(bytes, size);
 
 	*found = false;
 	if (!psb)

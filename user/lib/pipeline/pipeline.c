@@ -26,7 +26,9 @@ int pipeline__new(struct pipeline **result, struct source *source,
 	pipeline->ordered = options->detail >= DETAIL_CALLS || probed;
 	if (probed)
 		pipeline->stops = calloc(FLOW_STOPS, sizeof(*pipeline->stops));
-	if (pipeline->ordered)
+	pipeline->splits_in_order = pipeline__detail(pipeline) == DETAIL_CALLS && !probed &&
+				    !options->reference && !options->sample;
+	if (options->one_sink || (pipeline->ordered && !pipeline->splits_in_order))
 		pipeline->options.threads = 1;
 	else if (!options->threads)
 		pipeline->options.threads = count_cpus();
@@ -40,6 +42,15 @@ int pipeline__new(struct pipeline **result, struct source *source,
 	return 0;
 }
 
+void pipeline__free_logs(struct pipeline *pipeline)
+{
+	vec_for_each(log, &pipeline->logs) {
+		call_log__free(*log);
+		free(*log);
+	}
+	vec_free(&pipeline->logs);
+}
+
 void pipeline__free(struct pipeline *pipeline)
 {
 	if (!pipeline)
@@ -48,8 +59,11 @@ void pipeline__free(struct pipeline *pipeline)
 		transition_cache__free(pipeline->workers[i].transitions);
 	vec_for_each(stream, &pipeline->streams) {
 		free(stream->decoder);
+		free(stream->replayed);
 		vec_free(&stream->spans);
 	}
+	pipeline__free_logs(pipeline);
+	call_log__free(&pipeline->log);
 	vec_free(&pipeline->streams);
 	block_cache__free(pipeline->blocks);
 	free(pipeline->workers);
@@ -70,6 +84,7 @@ struct flow_worker *pipeline__worker(struct pipeline *pipeline, unsigned int ind
 	enum flow_detail detail = pipeline__detail(pipeline);
 
 	worker->blocks = pipeline->blocks;
+	worker->few_matches = pipeline->options.few_matches;
 	worker->no_avx2 = pipeline->options.no_avx2;
 	if (!worker->transitions && detail <= DETAIL_CALLS && !pipeline->options.reference) {
 		worker->transitions =
@@ -108,8 +123,23 @@ static void clear_caches(struct pipeline *pipeline)
 	relocate_all(pipeline);
 }
 
+void pipeline__open_log(struct pipeline *pipeline, struct stream_queue *stream)
+{
+	if (pipeline->options.detail == DETAIL_CALLS && pipeline->workers->transitions)
+		flow__open_log(&stream->decoder->flow, pipeline->workers, &pipeline->log);
+}
+
+void pipeline__replay_log(struct pipeline *pipeline, struct stream_queue *stream)
+{
+	if (!stream->decoder->flow.log)
+		return;
+	flow__close_log(&stream->decoder->flow);
+	call_log__replay(&pipeline->log, stream->replayed, pipeline->workers->sink, TIME_NEVER);
+}
+
 bool pipeline__trim(struct pipeline *pipeline)
 {
+	on_all_caches(pipeline, transition_cache__trim);
 	if (!block_cache__is_full(pipeline->blocks))
 		return false;
 	clear_caches(pipeline);
@@ -133,13 +163,16 @@ static struct stream_queue *stream_of(struct pipeline *pipeline, u32 index)
 	while (pipeline->streams.len <= index) {
 		struct stream_decoder *decoder = stream_decoder__new(pipeline->source,
 								     pipeline__detail(pipeline));
-		struct stream_queue *stream = decoder ? vec_push(&pipeline->streams) : NULL;
+		struct flow_context *replayed = decoder ? calloc(1, sizeof(*replayed)) : NULL;
+		struct stream_queue *stream = replayed ? vec_push(&pipeline->streams) : NULL;
 
 		if (!stream) {
+			free(replayed);
 			free(decoder);
 			return NULL;
 		}
 		stream->decoder = decoder;
+		stream->replayed = replayed;
 		decoder->flow.stops = pipeline->stops;
 	}
 	return &pipeline->streams.items[index];
@@ -178,8 +211,10 @@ static int report_lost_sideband(struct pipeline *pipeline)
 	if (!worker || !stream)
 		return -ENOMEM;
 	flow__relocate(&stream->decoder->flow);
+	pipeline__open_log(pipeline, stream);
 	for (u64 i = 0; i < pipeline->round.lost_sideband; i++)
 		flow__lost_sideband(&stream->decoder->flow, worker);
+	pipeline__replay_log(pipeline, stream);
 	return 0;
 }
 
@@ -213,9 +248,13 @@ static int break_all(struct pipeline *pipeline)
 
 	if (!worker)
 		return -ENOMEM;
-	vec_for_each(stream, &pipeline->streams)
-		if (stream->decoder->located)
-			flow__break(&stream->decoder->flow, worker, false);
+	vec_for_each(stream, &pipeline->streams) {
+		if (!stream->decoder->located)
+			continue;
+		pipeline__open_log(pipeline, stream);
+		flow__break(&stream->decoder->flow, worker, false);
+		pipeline__replay_log(pipeline, stream);
+	}
 	return 0;
 }
 
@@ -256,7 +295,7 @@ int pipeline__advance(struct pipeline *pipeline, int timeout_ms, struct rtit_err
 	if (!err &&
 	    ((pipeline->needs_round && pipeline->round.last) || source__give_up(pipeline->source)))
 		err = finish(pipeline);
-	if (err || block_cache__failed(pipeline->blocks))
+	if (err || block_cache__failed(pipeline->blocks) || pipeline->log.out_of_memory)
 		return error__no_memory(error);
 	return !pipeline->done;
 }

@@ -10,14 +10,16 @@ struct pipeline;
 
 struct pipeline_options {
 	/*
-	 * Up to DETAIL_EDGES, several threads decode. From DETAIL_CALLS on, a single thread decodes
-	 * and keeps each traced thread in order. From DETAIL_STEPS on, it also orders all streams.
+	 * Up to DETAIL_CALLS, several threads decode, and call events keep each traced thread in
+	 * order. From DETAIL_STEPS on, a single thread decodes all streams in order.
 	 */
 	enum flow_detail detail;
 	unsigned int threads; /* 0 for as many as the process may run at once */
+	bool one_sink; /* decode on one thread, and keep few call events in memory */
 	/* For tests, which compare the fast paths with each other and with the reference path. */
 	bool reference; /* use only the packet handlers */
 	bool no_avx2;
+	bool few_matches; /* begin as if the trace had not repeated so far */
 	/* Create a sink for another decoding thread; NULL on ENOMEM. The caller still owns it. */
 	struct sink *(*new_sink)(void *context);
 	/* Called for each sample of another event, in time order with the steps. May be NULL. */

@@ -75,6 +75,7 @@ static void locate(struct flow *flow, enum locate_reason reason, u64 ip)
 		switch_time = 0;
 	}
 	context->task = owner;
+	context->lookups++;
 	machine__user_view(decoder->machine, owner.pid, now, &context->user);
 	machine__kernel_view(decoder->machine, now, &context->kernel);
 	flow->switch_tsc = time_to_tsc(conversion, switch_time);

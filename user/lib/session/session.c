@@ -28,7 +28,8 @@ int session__start(struct session *session, struct analysis *analysis, struct rt
 {
 	const struct pipeline_options options = {
 		.detail = analysis->detail,
-		.threads = analysis->ops->new_sink ? session->threads : 1,
+		.threads = session->threads,
+		.one_sink = !analysis->ops->new_sink,
 		.new_sink = new_sink,
 		.sample = analysis->ops->sample ? on_sample : NULL,
 		.paused = analysis->ops->paused ? on_pause : NULL,
