@@ -69,7 +69,7 @@ static inline void digest__call_event(struct sink *sink, const struct flow_conte
 			      step->kind,
 			      step->ends,
 			      context->insns,
-			      clock__tsc(&context->clock) << 8, /* a TSC packet has no top byte */
+			      clock__tsc(&context->clock),
 			      context->task.tid };
 
 	for (size_t i = 0; i < ARRAY_SIZE(facts); i++)

@@ -102,6 +102,15 @@ TEST(the_top_byte_of_tsc_is_the_nearest)
 	EXPECT_STREQ("1@2fffffffffffff0 1@300000000000020", replay__decode(source, "qi", true));
 }
 
+TEST(a_tsc_with_a_wrong_top_bit_is_not_a_wrap)
+{
+	struct source *source = source_of("jmp*");
+
+	add(source, (struct span){ .cpu = -1, .tid = -1 },
+	    "psb; tsc 1000; psbend" NOW "tsc ff000000002000" NOW "tsc 3000" NOW);
+	EXPECT_STREQ("1@1000 !bad_time 1@1000 1@3000", replay__decode(source, "qie", true));
+}
+
 TEST(one_tsc_from_the_future_does_not_stop_the_clock)
 {
 	struct source *source = source_of("jmp*");

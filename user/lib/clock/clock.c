@@ -82,11 +82,12 @@ bool clock__on_tsc(struct clock *clock, u64 payload)
 {
 	u64 near = clock->tsc ?: clock->reference;
 	s64 ahead = tsc_distance(payload, near);
-	u64 tsc = ahead < 0 && (u64)-ahead > near ? payload : near + ahead;
+	bool far = ahead < 0 && (u64)-ahead > near; /* months ahead, since it cannot be before 0 */
+	u64 tsc = far ? payload : near + ahead;
 	bool early = tsc + TSC_SKEW < clock->accepted[0], confirmed = clock->ignored;
 
 	clock__lose_crystal(clock);
-	if (tsc__is_after(payload, clock->latest))
+	if (tsc__is_after(payload, clock->latest) || (far && clock->tsc))
 		return false;
 	/* Either this packet or the last is wrong. The one before those, or the next, decides. */
 	clock->ignored = early && !confirmed && tsc < clock->accepted[1];
