@@ -48,8 +48,14 @@ $(LINT)/shell: $(LINT_SHELL)
 	shellcheck --external-sources $^
 	@touch $@
 
+# gdb's module exists only inside gdb.
+$(LINT)/python: $(filter user/%.py,$(LINT_FILES))
+	@mkdir -p $(@D)
+	mypy --strict --ignore-missing-imports --no-error-summary --cache-dir=/dev/null $^
+	@touch $@
+
 .PHONY: lint lint-style lint-tidy lint-shell lint-layout
-lint: lint-layout lint-shell lint-style lint-tidy lint-kernel
+lint: $(LINT)/python lint-layout lint-shell lint-style lint-tidy lint-kernel
 lint-style: $(LINT_FOLDERS:%=$(LINT)/%style)
 lint-tidy: $(TIDY_STAMPS)
 lint-shell: $(LINT)/shell

@@ -6,6 +6,7 @@ LIB_OBJS := $(call objects,user/lib/*.c user/lib/*/*.c)
 PROTOS := $(patsubst %.proto,$(BUILD)/%.pb-c,$(wildcard user/export/*.proto))
 EXPORT_OBJS := $(call objects,user/export/*.c) $(PROTOS:=.o)
 TRIGGER_OBJS := $(filter-out %.bpf.o,$(call objects,user/trigger/*.c))
+GDB_OBJS := $(call objects,user/gdb/*.c)
 OPTIONS_OBJS := $(call objects,user/options/*.c)
 RTIT_OBJS := $(call objects,user/rtit/*.c)
 RTITD_OBJS := $(call objects,user/rtitd/*.c)
@@ -42,6 +43,7 @@ $(SKELETON): user/trigger/trigger.bpf.c user/trigger/shared.h
 	echo '// NOLINTEND' >>$@
 
 $(BUILD)/user/trigger/probes.o: $(SKELETON)
+$(BUILD)/user/gdb/launch.o: user/gdb/inlined_frames.py
 
 $(BUILD)/user/%.pb-c.c $(BUILD)/user/%.pb-c.h: user/%.proto
 	@mkdir -p $(@D)
@@ -56,7 +58,7 @@ GENERATED_HEADERS += $(PROTOS:=.h)
 # The programs and the unit tests use the library's internal functions, which librtit hides.
 INTERNAL := $(BUILD)/user/internal.a
 
-$(INTERNAL): $(LIB_OBJS) $(EXPORT_OBJS) $(OPTIONS_OBJS) $(TRIGGER_OBJS)
+$(INTERNAL): $(LIB_OBJS) $(EXPORT_OBJS) $(GDB_OBJS) $(OPTIONS_OBJS) $(TRIGGER_OBJS)
 	$(RM) $@
 	$(AR) rcs $@ $^
 
@@ -93,4 +95,5 @@ $(BUILD)/librtit.a: $(PUBLIC_OBJS)
 	$(RM) $@
 	$(AR) rcs $@ $(BUILD)/user/librtit.o
 
--include $(patsubst %.o,%.d,$(LIB_OBJS) $(EXPORT_OBJS) $(OPTIONS_OBJS) $(TRIGGER_OBJS) $(RTIT_OBJS) $(RTITD_OBJS))
+-include $(patsubst %.o,%.d,$(LIB_OBJS) $(EXPORT_OBJS) $(GDB_OBJS) $(OPTIONS_OBJS) $(TRIGGER_OBJS) \
+	$(RTIT_OBJS) $(RTITD_OBJS))

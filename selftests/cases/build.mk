@@ -26,6 +26,9 @@ $(call short_case,reload,reload.c,gcc)
 $(call short_case,migrate,migrate.c,gcc)
 $(call short_case,patch,patch.c,gcc)
 $(call short_case,plugins,plugins.c,gcc)
+$(call short_case,hang,hang.c,gcc -g -pthread)
+$(call short_case,eventful,eventful.cc,g++ -g)
+$(call short_case,use-after-free,use_after_free.cc,g++ -g -pthread)
 $(foreach name,a b c,$(call short_case,lib$(name).so,library.c,gcc -shared -fPIC -DNAME=f$(name)))
 
 # Only make test-long has these compilers.

@@ -40,7 +40,7 @@ has() {
 
 # The functions of the answer's last stack, from the innermost out to main or a thread's start.
 chain() {
-	awk '/^Call stack/ { chain = ""; done = 0 }
+	awk '/^Call stack/ { chain = ""; done = 0 } /^Thread.*:$/ { done = 1 }
 	     /^  #/ && !done { sub(/\+0x.*/, "", $2); chain = chain " " $2; done = $2 == "main" }
 	     END { print substr(chain, 2) }' answer
 }
@@ -450,6 +450,67 @@ part_refusals() {
 	rm -rf perf.data*
 	tap_fails "refused: no privilege" 125 'triggers need root' \
 		setpriv --reuid 65534 "$(command -v rtit)" catch --on-crash -- true
+}
+
+# stacks: each thread's functions of the program, from the innermost out; "|" is where the real stack begins.
+stacks() {
+	awk '/^(Call stack|Thread.*:$)/ { if (chain) print chain; chain = "" }
+	     /from the real stack/ { chain = chain "|" }
+	     /^  #.*hang\.c/ { sub(/\+0x.*/, "", $2); chain = chain $2 " " }
+	     END { print chain }' answer | sed 's/ $//' | sort
+}
+
+lock_line() {
+	echo "hang\.c:$(grep -n "waits for $1" "$cases/../../selftests/cases/hang.c" | cut -d: -f1)\$"
+}
+
+start_hang() {
+	rm -f ready
+	"$cases/hang" "$1" >ready &
+	target=$!
+	wait_for test -s ready
+}
+
+part_hangs() {
+	local locks=('pthread_mutex_lock' "transfer_ab.* $(lock_line b)" "transfer_ba.* $(lock_line a)")
+
+	rm -rf perf.data* errors
+	rtit catch --stuck transfer_ab=300ms -- "$cases/hang" deadlock >answer 2>errors &
+	catcher=$!
+	wait_for grep -qs transfer_ba answer
+	has "--stuck names both threads of a deadlock, and their lock calls" \
+		'^transfer_ab has been running for [0-9]' 'was blocked for [0-9.]+ m?s' "${locks[@]}"
+	tap_equal "their stacks are from the trace" $'deadlock serve main\ntransfer_ab\ntransfer_ba' "$(stacks)"
+
+	target=$(pgrep -x hang)
+	catch -p "$target" -- sleep 0.1
+	has "attaching after the deadlock gives both stacks" '^Snapshot on demand' 'was blocked for at least' "${locks[@]}"
+	tap_equal "they are marked as real ones" $'|deadlock serve main\n|transfer_ab\n|transfer_ba' "$(stacks)"
+	tap_equal "and are stored" "$(cat answer)" "$(tap_must rtit catch -i perf.data)"
+	catch --stuck transfer_ba=100ms -p "$target"
+	has "--stuck finds a call that began before it" '^transfer_ba has been running for at least' "${locks[@]}"
+	catch --no-unwind -p "$target" -- true
+	tap_equal "--no-unwind" "0 0" "$status $(grep -c '#0' answer)"
+	kill "$target"
+	wait "$catcher"
+
+	start_hang spin
+	catch -m 16K -p "$target" -- sleep 0.1
+	allowed='newest trace' has "a thread that spins" 'was running for' 'while \(!signalled\)'
+	tap_equal "gets its callers from the real stack" "spin |poll_flag serve main" "$(stacks)"
+	kill -USR1 "$target"
+	wait "$target"
+	tap_result $? "and goes on as before"
+
+	start_hang crash
+	start_catch --on-crash -p "$target"
+	kill -USR1 "$target"
+	tap_must wait "$catcher"
+	tap_equal "a crash after attaching has its callers, and the other thread's" \
+		$'event_loop |serve main\n|idle' "$(stacks)"
+
+	catch --stuck leave_early=100ms -- "$cases/hang" jump
+	tap_equal "a call that longjmp has left is not stuck" "0 0 1" "$status $(snapshots) $(grep -c 'no trigger' errors)"
 }
 
 part_perf() {

@@ -307,9 +307,12 @@ triggers() {
 	tap_equal 'a trigger leaves a snapshot that decodes' 'true 0' "$(
 		tap_must rtit profile --format json -i "$(snapshots)" |
 			jq -r '"\(any(.functions[]; .name == "member")) \(.errors)"')"
+	tap_check 'the CLI lists it' grep -E "^$id .* chore was called +/.*\.data$" <(client list --snapshots)
+	tap_check 'its files are cached beside it' wait_for compgen -G 'snapshots/.debug/.build-id/*/*/elf'
 	tap_equal 'the capture itself decodes nothing' 0 "$(field "$id" decoded_bytes)"
 	name=$(api "/v1/captures/$id/snapshots" -X POST | jq -r .name)
 	tap_check 'a snapshot on request can be fetched' cmp "snapshots/$name" <(api "/v1/snapshots/$name")
+	tap_check '--triggered passes over it' grep '^chore was called' <(client catch --capture "$id" --triggered)
 
 	size=$(stat -c %s "snapshots/$name")
 	reload "snapshot-quota = $((size * 5 / 2 < 65536 ? 65536 : size * 5 / 2))"
@@ -320,6 +323,8 @@ triggers() {
 	tap_equal 'the rest are within the quota, the crash last' "true $(snapshots | tail -n 1)" "$(
 		api /v1/snapshots | jq -r --argjson quota "$(awk '/quota/ { print $3 }' conf)" \
 			'.snapshots | "\(map(.bytes) | add <= $quota) snapshots/\(last.name)"')"
+	tap_check 'and so is their cache' test "$(find snapshots -type f -printf '%s\n' | awk '{ n += $1 } END { print n }')" \
+		-le "$(awk '/quota/ { print $3 }' conf)"
 	tap_check 'the capture ends with its target' wait_for has_logged "capture $id has finished"
 	end_crew
 

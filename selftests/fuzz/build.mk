@@ -26,6 +26,11 @@ FUZZ_FLOW_OBJS := $(patsubst %.c,$(BUILD)/fuzz/objects/%.o, \
 	$(wildcard selftests/unit/replay.c $(addprefix user/export/,script*.c dump.c text_buffer.c)))
 FUZZ_OBJS += $(FUZZ_FLOW_OBJS)
 
+FUZZ_GDB_OBJS := $(addprefix $(BUILD)/fuzz/objects/user/gdb/,objects.o server.o target.o)
+FUZZ_OBJS += $(FUZZ_GDB_OBJS)
+
+$(BUILD)/fuzz/gdb: $(FUZZ_GDB_OBJS)
+
 $(BUILD)/fuzz/flow: $(FUZZ_FLOW_OBJS) | $(BUILD)/fuzz/flow-seeds
 
 $(BUILD)/fuzz/flow-seeds: selftests/fuzz/seeds/flow.c $(UNIT_SUPPORT) $(INTERNAL)

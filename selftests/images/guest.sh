@@ -99,7 +99,7 @@ files() {
 	local root=root$work
 
 	cp "$workloads/fib" prog
-	tap_must rtit record -o perf.data -- ./prog 15 >/dev/null 2>&1
+	tap_must rtit record -N -o perf.data -- ./prog 15 >/dev/null 2>&1
 	mkdir -p "$root"
 	mv prog "$root/prog"
 	cp "$workloads/loader" prog
@@ -108,10 +108,11 @@ files() {
 	says 'its code is not used' '^[1-9][0-9]* 0 0 0$' "$(calls fib main)"
 	profile -i perf.data --symfs root
 	tap_equal '--symfs finds the traced one' '0 0 1973' "$(calls fib)"
+	profile -i perf.data --symfs "$root"
+	tap_equal 'and one that lies directly in its directory' '0 0 1973' "$(calls fib)"
 
 	objcopy --only-keep-debug "$root/prog" prog.debug
 	objcopy --strip-all --add-gnu-debuglink=prog.debug "$root/prog" prog
-	mkdir .debug
 	profile -- ./prog 15
 	tap_equal 'a separate debug file gives the names' '0 0 1973' "$(calls fib)"
 	rm prog.debug
@@ -141,6 +142,9 @@ kernel() {
 	echo "$saved" >$key
 	profile -i kernel.data
 	tap_equal 'kernel code and text pokes, stored' '0 0 2' "$(calls sysctl_schedstats)"
+	tap_must rtit archive -i kernel.data -o kernel.rtit 2>/dev/null
+	profile -i kernel.rtit
+	tap_equal 'and archived' '0 0 2' "$(calls sysctl_schedstats)"
 	tap_equal 'perf reads the saved kernel' 2 \
 		"$(perf script -i kernel.data --itrace=c -F addr,sym | grep -cw sysctl_schedstats)"
 }

@@ -125,13 +125,12 @@ TEST(a_timeline_keeps_the_longest_calls)
 TEST(a_timeline_is_cut_to_its_time_and_functions)
 {
 	const struct time_range time = { { 2250, true }, { 3350, false } };
-	static const char *const names[] = { "parse", "await", "serv" };
+	static const char *names[] = { "parse", "await", "serv" };
 
 	EXPECT_STREQ("serve@3250(handle@3250(await@3250()3300 )3350 )3350 3/3",
 		     timeline((struct slices_options){ .time = time }, "tip %lx"));
 	EXPECT_STREQ("parse.isra.0@1100()1100 " AWAIT "3/3",
-		     timeline((struct slices_options){ .functions = names, .nr_functions = 3 },
-			      "tip %lx"));
+		     timeline((struct slices_options){ .functions = { names, 3, 3 } }, "tip %lx"));
 }
 
 TEST(a_gap_ends_every_slice_and_leaves_a_mark)
@@ -197,8 +196,8 @@ TEST_F(snapshot, a_slow_call_has_its_tree_and_its_culprit)
 		       "  2.10 us  91.3%    100 ns         1             2    await\n"
 		       "  2.00 us  87.0%   2.00 us         1             0      [untraced]\n"
 		       "     0 ns   0.0%      0 ns         1             2    parse.isra.0\n");
-	ASSERT_EQ(2, self->incident.chain.len);
-	EXPECT_EQ(IP(serve, 0), self->incident.chain.items[1].ip);
+	ASSERT_EQ(2, self->incident.thread.chain.len);
+	EXPECT_EQ(IP(serve, 0), self->incident.thread.chain.items[1].at.ip);
 }
 
 TEST_F(snapshot, a_slow_call_that_began_before_the_trace_says_so)
@@ -222,8 +221,8 @@ TEST_F(snapshot, a_crash_after_a_stray_return_shows_the_stack_before_it)
 	spell__trace(&self->trace, "tip 41414141");
 	analyse(self);
 	ASSERT_EQ(2, stray->chain.len);
-	EXPECT_EQ(IP(handle, 10), stray->chain.items[0].ip);
-	EXPECT_EQ(IP(serve, 0), stray->chain.items[1].ip);
+	EXPECT_EQ(IP(handle, 10), stray->chain.items[0].at.ip);
+	EXPECT_EQ(IP(serve, 0), stray->chain.items[1].at.ip);
 	EXPECT_EQ(6, self->incident.nr_branches);
 	EXPECT_REPORTS("The last return went to 0x41414141 (not mapped) and not to its caller");
 }
@@ -233,7 +232,7 @@ TEST_F(snapshot, another_thread_is_not_taken_for_the_one_that_fired)
 	self->mark.tid = TID + 1;
 	spell_request(&self->trace, true);
 	analyse(self);
-	EXPECT_FALSE(self->incident.found);
+	EXPECT_FALSE(self->incident.thread.has_trace);
 	EXPECT_REPORTS("The snapshot has no trace of that thread");
 }
 

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include "analysis/itrace.h"
+#include "util/id_list.h"
 #include "util/time_range.h"
 
 enum script_field {
@@ -31,11 +32,6 @@ enum script_field {
 	FIELD_IPC = 1 << 20,
 };
 
-/* Empty lets every ID through. */
-struct id_list {
-	VEC(s32) ids;
-};
-
 /* A zeroed one, but for @itrace, is perf's default. */
 struct script_options {
 	struct itrace_options itrace;
@@ -48,10 +44,9 @@ struct script_options {
 	struct time_ranges times; /* empty for all */
 };
 
-/* Each reads one option's value: "ip,sym" or "+flags,-dso"; "1,5-7". */
+/* Read the value of -F: "ip,sym" or "+flags,-dso". */
 int script_options__fields(struct script_options *options, const char *text,
 			   struct rtit_error *error);
-int id_list__parse(struct id_list *list, const char *text, struct rtit_error *error);
 /* @began is the time of the first instruction. */
 bool script_options__admit(const struct script_options *options, const struct task *task, s32 cpu,
 			   u64 time, u64 began);

@@ -5,8 +5,7 @@
 #include "export/script.h"
 #include "util/parse.h"
 
-#define SEPARATORS   "," WHITE_SPACE
-#define MAX_ID_RANGE 8192
+#define SEPARATORS "," WHITE_SPACE
 
 /* In the order of enum script_field. */
 static const char field_names[] = "comm,pid,tid,cpu,time,period,event,flags,synth,ip,addr,sym,"
@@ -59,57 +58,6 @@ int script_options__fields(struct script_options *options, const char *text,
 	return 0;
 }
 
-static bool take_id(const char **text, long *id)
-{
-	char *end;
-
-	*text += strspn(*text, WHITE_SPACE);
-	if (!isdigit((unsigned char)**text))
-		return false;
-	*id = strtol(*text, &end, 10);
-	*text = end + strspn(end, WHITE_SPACE);
-	return *id <= INT32_MAX;
-}
-
-static int compare_ids(const void *a, const void *b)
-{
-	return (*(const s32 *)a > *(const s32 *)b) - (*(const s32 *)a < *(const s32 *)b);
-}
-
-int id_list__parse(struct id_list *list, const char *text, struct rtit_error *error)
-{
-	const char *at = text;
-
-	do {
-		long first = 0, last;
-		bool good = take_id(&at, &first);
-
-		last = first;
-		if (good && *at == '-') {
-			at++;
-			good = take_id(&at, &last) && last >= first && last - first < MAX_ID_RANGE;
-		}
-		if (!good)
-			return error__set(error, EINVAL, "'%s' is not a list such as 1,5-7", text);
-		while (first <= last) {
-			s32 *id = vec_push(&list->ids);
-
-			if (!id)
-				return error__no_memory(error);
-			*id = first++;
-		}
-		at += strspn(at, SEPARATORS);
-	} while (*at);
-	qsort(list->ids.items, list->ids.len, sizeof(s32), compare_ids);
-	return 0;
-}
-
-static bool has_id(const struct id_list *list, s32 id)
-{
-	return !list->ids.len ||
-	       bsearch(&id, list->ids.items, list->ids.len, sizeof(id), compare_ids);
-}
-
 bool script_options__admit(const struct script_options *options, const struct task *task, s32 cpu,
 			   u64 time, u64 began)
 {
@@ -119,8 +67,8 @@ bool script_options__admit(const struct script_options *options, const struct ta
 		in_time |= (began || !range->from.relative) &&
 			   time >= time_bound__resolve(range->from, began) &&
 			   time <= time_bound__resolve(range->to, began);
-	return in_time && has_id(&options->pids, task->pid) && has_id(&options->tids, task->tid) &&
-	       has_id(&options->cpus, cpu);
+	return in_time && id_list__admits(&options->pids, task->pid) &&
+	       id_list__admits(&options->tids, task->tid) && id_list__admits(&options->cpus, cpu);
 }
 
 void script_options__free(struct script_options *options)

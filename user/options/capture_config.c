@@ -7,7 +7,7 @@
 /* Lists of settings, with a space between each two. */
 #define PROCESSES "pid pidfile"
 #define CPU_WIDE  "all_cpus cpus cgroup cgroup_id"
-#define PROBES	  "on slower_than on_usdt"
+#define PROBES	  "on slower_than stuck on_usdt"
 #define TRIGGERS  PROBES " on_crash on_demand"
 
 /* Each of @settings needs one of @others, or else excludes all of them. */
@@ -171,6 +171,8 @@ static void read_settings(struct capture_config *config)
 		.count = capture_config__number(config, "count"),
 		.min_interval = (u64)(NS_PER_S * (interval ? json_number_value(interval) :
 							     DEFAULT_INTERVAL_SECONDS)),
+		.unwind = flag(config, "unwind", true),
+		.keep_files = flag(config, "buildid_cache", true),
 	};
 	config->on_demand = flag(config, "on_demand", false);
 	config->keeps_history = first_on(config, TRIGGERS);

@@ -45,6 +45,10 @@ const struct setting capture_settings[] = {
 	{ "sample", SETTING_TEXT, IN_CLI_RECORD, 1, .option = "sample", "EVENT",
 	  "Also sample EVENT, such as cycles:P or cpu-clock/freq=1000/" },
 
+	{ "buildid_cache", SETTING_FLAG, TRIGGERS | IN_CLI_RECORD, .letter = 'N',
+	  "no-buildid-cache", .help = "Do not copy the programs that ran to the build-ID cache",
+	  .negated = true },
+
 	{ "cpu_budget", SETTING_PERCENT, DAEMON, .option = "cpu-budget", "N%",
 	  "Trace only in short windows, so that rtitd uses this share of one CPU" },
 	{ "totals", SETTING_FLAG, DAEMON, .option = "totals",
@@ -63,12 +67,16 @@ const struct setting capture_settings[] = {
 	  "Take a snapshot when FUNC is called" },
 	{ "slower_than", SETTING_LIST, TRIGGERS, .option = "slower-than", "FUNC[@FILE]=T",
 	  "Take a snapshot when a call of FUNC has lasted longer than T, such as 5ms" },
+	{ "stuck", SETTING_LIST, TRIGGERS, .option = "stuck", "FUNC[@FILE]=T",
+	  "Take a snapshot while a call of FUNC that has lasted T is still running" },
 	{ "on_usdt", SETTING_LIST, TRIGGERS, .option = "on-usdt", "PROVIDER:NAME[@FILE]",
 	  "Take a snapshot at this USDT probe" },
 	{ "count", SETTING_NUMBER, TRIGGERS, 0, UINT32_MAX, .option = "count", "N",
 	  "Let the triggers take N snapshots; 0 for no limit" },
 	{ "min_interval", SETTING_DURATION, TRIGGERS, 0, MAX_SECONDS, .option = "min-interval", "T",
 	  "Ignore the triggers for T after each snapshot (default 1s)" },
+	{ "unwind", SETTING_FLAG, TRIGGERS, .option = "no-unwind",
+	  .help = "Do not add the threads' real stacks to a snapshot", .negated = true },
 	{},
 };
 

@@ -46,6 +46,7 @@ struct setting {
 	const char *option; /* the long name, or NULL */
 	const char *argument;
 	const char *help;
+	bool negated; /* the option turns off a flag that is on by default */
 };
 
 struct setting_name {

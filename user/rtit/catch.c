@@ -125,13 +125,18 @@ static void on_demand(int signo __maybe_unused)
 /* Tracing goes on while the answer is worked out. */
 static int take_snapshot(struct cli *cli, struct watch *watch, const char *name, u64 number)
 {
+	struct recording_id recording;
 	char path[PATH_MAX];
+	struct pins *files;
 	int err;
 
 	snprintf(path, sizeof(path), number > 1 ? "%s.%" PRIu64 : "%s", name, number);
 	err = watch__save(watch, path, &cli->error) ?: watch__resume(watch, &cli->error);
 	if (err)
 		return err;
+	files = watch__files(watch, &recording);
+	if (files)
+		cli__cache_files(files, &recording);
 	cli__warn("wrote %s", path);
 	if (number > 1)
 		putchar('\n');
@@ -145,13 +150,18 @@ static u64 snapshot_count(const struct cli *cli)
 
 static int watch_triggers(struct cli *cli, struct watch *watch, const char *name)
 {
+	bool fires_at_end = !cli->config->watch.nr_triggers;
 	u64 taken = 0;
 	int state;
 
 	while (!watch__is_exhausted(watch)) {
 		state = watch__wait(watch, -1, &cli->error);
-		if (state == WATCH_ENDED)
+		if (state == WATCH_ENDED && (!fires_at_end || cli__interrupted()))
 			break;
+		if (state == WATCH_ENDED) {
+			fires_at_end = false;
+			watch__fire(watch);
+		}
 		if (state == WATCH_FIRED)
 			state = take_snapshot(cli, watch, name, ++taken);
 		if (state < 0)
@@ -249,12 +259,14 @@ static int run(struct cli *cli)
 
 const struct command catch_command = {
 	.name = "catch",
-	.summary = "Wait for a slow call or a crash, and show what led up to it",
+	.summary = "Wait for a slow call, a hang or a crash, and show what led up to it",
 	.usage = "[TRIGGER...] TARGET\n-i FILE\n--capture ID",
-	.example = "  rtit catch --slower-than handle_request=5ms -p 1234\n"
-		   "  rtit catch --on-crash -- ./prog arg\n"
-		   "  rtit catch -p 1234         (Ctrl-C or SIGUSR2 takes the snapshot)\n"
-		   "  rtit catch -i perf.data    (the answer again)",
+	.example =
+		"  rtit catch --slower-than handle_request=5ms -p 1234\n"
+		"  rtit catch --on-crash -- ./prog arg\n"
+		"  rtit catch --stuck handle_request=10s -p 1234\n"
+		"  rtit catch -p 1234 -- sleep 1     (a snapshot at the end, or at Ctrl-C or SIGUSR2)\n"
+		"  rtit catch -i perf.data           (the answer again)",
 	.takes = CLI_OUTPUT | CLI_SOURCE | CLI_DAEMON,
 	.settings = IN_CLI_TRIGGERS,
 	.parse = parse,

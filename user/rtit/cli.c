@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 #include "capture/capture.h"
+#include "image/build_id_cache.h"
 #include "util/escape.h"
 #include "rtit/cli.h"
 #include "source/live.h"
@@ -98,7 +99,7 @@ static void on_child(int signo)
 
 	(void)signo;
 	if (handlers.stopper && pid && !waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) &&
-	    info.si_pid)
+	    info.si_pid && info.si_code != CLD_TRAPPED)
 		handlers.stopper->stop(handlers.context);
 	errno = saved;
 }
@@ -262,6 +263,18 @@ static bool has_source_long_ended(void *source)
 	return source__has_long_ended(source);
 }
 
+void cli__cache_files(struct pins *pins, const struct recording_id *recording)
+{
+	struct build_id_cache cache;
+	struct rtit_error why;
+
+	if (!build_id_cache__init(&cache))
+		cli__warn(
+			"there is no HOME for a build-ID cache; set PERF_BUILDID_DIR, or give -N");
+	else if (build_id_cache__add(&cache, pins, recording, &why))
+		cli__warn("%s", why.message);
+}
+
 void cli__warn_left_out(size_t count)
 {
 	if (count)
@@ -300,7 +313,7 @@ static bool close_source(struct cli *cli)
 
 int cli__finish(struct cli *cli, int result)
 {
-	int status = EXIT_SUCCESS;
+	int status = cli->status;
 	bool complete;
 
 	handlers.stopper = NULL;

@@ -18,6 +18,7 @@
 #include "rtit/output.h"
 #include "rtit/workload.h"
 #include "session/session.h"
+#include "util/time_range.h"
 
 /* A subcommand's keys for options with no letter start here, and stay below CLI_KEY_SHARED. */
 #define CLI_KEY_OWN    0x100
@@ -28,9 +29,11 @@ enum cli_takes {
 	CLI_TARGET = 2, /* TARGET and CAPTURE OPTIONS */
 	CLI_SOURCE = 4, /* the same, or any other SOURCE; -j and --symfs */
 	CLI_SOCKET = 8, /* --socket */
-	CLI_DAEMON = 16, /* --capture ID is a SOURCE too, which run() must handle; --socket */
+	CLI_DAEMON =
+		16, /* --capture ID is a SOURCE too, which run() must handle; --triggered, --socket */
 	CLI_STRICT = 32, /* --strict, which CLI_SOURCE implies */
 	CLI_NO_CODE = 64, /* it reads no binaries, so --symfs, --raw and --elf have no effect */
+	CLI_RECORDING = 128, /* only -i and --symfs */
 };
 
 /* One --raw or --elf. */
@@ -55,6 +58,7 @@ struct cli {
 	VEC(struct cli_image) images;
 	struct cpu_model cpu;
 	const char *capture_id; /* --capture, or NULL */
+	bool triggered; /* --triggered */
 	const char *socket; /* never NULL */
 	const char *symfs;
 	const char *output_path; /* -o, or NULL */
@@ -70,6 +74,7 @@ struct cli {
 	struct output output;
 	struct workload workload;
 	bool trace_to_stdout; /* CMD's output must keep out of it, though there is no @out */
+	int status; /* of a program that run() has run itself */
 	int exec_status; /* 126 or 127 if CMD could not be run */
 };
 
@@ -113,6 +118,9 @@ struct cli_stopper {
 /* Have Ctrl-C, SIGTERM, SIGHUP and the end of CMD stop, and a further Ctrl-C abandon. */
 void cli__on_stop(struct cli *cli, const struct cli_stopper *stopper, void *context);
 
+/* Add the files of a recording to the user's build-ID cache, or warn that it cannot be done. */
+void cli__cache_files(struct pins *pins, const struct recording_id *recording);
+
 /* Say that -p has left out @count descendants, if it has. */
 void cli__warn_left_out(size_t count);
 
@@ -129,6 +137,9 @@ __printf(2, 3) _Noreturn void cli__usage_error(const struct argp_state *state, c
 /* For parsers: @arg of @option as a number from @min to @max, or else a usage error. */
 u64 cli__number(const struct argp_state *state, const char *option, const char *arg, u64 min,
 		u64 max);
+
+/* For parsers: narrow @range by a value of --time. */
+void cli__time_range(const struct argp_state *state, const char *text, struct time_range *range);
 
 /* Whether -p, -a, -C or --cgroup was given. */
 bool cli__has_target(const struct cli *cli);

@@ -107,7 +107,7 @@ static int transfer(struct cli *cli, const char *method, const char *path, const
 
 	if (!handle)
 		return error__no_memory(&cli->error);
-	snprintf(url, sizeof(url), "http://localhost/v1/captures%s", path);
+	snprintf(url, sizeof(url), "http://localhost/v1%s", path);
 	curl.setopt(handle, CURLOPT_URL, url);
 	curl.setopt(handle, CURLOPT_PROXY, "");
 	curl.setopt(handle, CURLOPT_CUSTOMREQUEST, method);
@@ -128,7 +128,7 @@ static int transfer(struct cli *cli, const char *method, const char *path, const
 	return err;
 }
 
-/* @path is what follows /v1/captures. The caller frees the reply, even after a failure. */
+/* @path is what follows /v1. The caller frees the reply, even after a failure. */
 static int request(struct cli *cli, const char *method, const char *path, const char *body,
 		   struct reply *reply)
 {
@@ -163,7 +163,7 @@ static int request_json(struct cli *cli, const char *method, const char *path, c
 int client__start(struct cli *cli, const json_t *settings, json_t **capture)
 {
 	char *body = json_dumps(settings, 0);
-	int err = body ? request_json(cli, "POST", "", body, capture) :
+	int err = body ? request_json(cli, "POST", "/captures", body, capture) :
 			 error__set(&cli->error, EINVAL, "rtitd takes only UTF-8 text");
 
 	free(body);
@@ -172,7 +172,12 @@ int client__start(struct cli *cli, const json_t *settings, json_t **capture)
 
 int client__list(struct cli *cli, json_t **list)
 {
-	return request_json(cli, "GET", "", NULL, list);
+	return request_json(cli, "GET", "/captures", NULL, list);
+}
+
+int client__list_snapshots(struct cli *cli, json_t **list)
+{
+	return request_json(cli, "GET", "/snapshots", NULL, list);
 }
 
 /* The path of the capture that a user calls @id, and then @tail. */
@@ -185,7 +190,7 @@ static int capture_path(struct cli *cli, char path[PATH_SIZE], const char *id, c
 	       (length && start[length] && strchr("_-.", start[length])))
 		length++;
 	if (!length || start[length + strspn(start + length, WHITE_SPACE)] ||
-	    snprintf(path, PATH_SIZE, "/%.*s%s", length, start, tail) >= PATH_SIZE)
+	    snprintf(path, PATH_SIZE, "/captures/%.*s%s", length, start, tail) >= PATH_SIZE)
 		return error__set(&cli->error, EINVAL,
 				  "'%s' is not the ID or name of a capture; 'rtit list' shows them",
 				  id);
@@ -202,9 +207,50 @@ int client__stop(struct cli *cli, const char *id)
 	return err;
 }
 
-int client__snapshot(struct cli *cli)
+static void read_snapshot(struct cli *cli, const json_t *snapshot)
 {
 	static char file[PATH_MAX];
+
+	snprintf(file, sizeof(file), "%s",
+		 json_string_value(json_object_get(snapshot, "path")) ?: "");
+	cli->input = file;
+}
+
+/* Snapshots go by their capture's name, if it has one. They outlast the capture. */
+static int find_triggered(struct cli *cli)
+{
+	json_t *capture = NULL, *list = NULL, *snapshots;
+	char path[PATH_SIZE];
+	const char *label;
+	int err = capture_path(cli, path, cli->capture_id, "");
+
+	if (err)
+		return err;
+	request_json(cli, "GET", path, NULL, &capture);
+	label = json_string_value(json_object_get(capture, "name")) ?: basename(path);
+	err = client__list_snapshots(cli, &list);
+	snapshots = json_object_get(list, "snapshots");
+	for (size_t i = 0; i < json_array_size(snapshots); i++) {
+		const json_t *snapshot = json_array_get(snapshots, i);
+
+		if (json_is_true(json_object_get(snapshot, "triggered")) &&
+		    !strcmp(json_string_value(json_object_get(snapshot, "capture")) ?: "", label))
+			read_snapshot(cli, snapshot);
+	}
+	if (!err && !cli->input)
+		err = error__set(
+			&cli->error, ENOENT,
+			"no trigger of the capture %s has taken a snapshot; 'rtit list --snapshots' shows all",
+			label);
+	else if (!err)
+		cli__warn("reading %s", cli->input);
+	json_decref(list);
+	json_decref(capture);
+	return err;
+}
+
+static int take_snapshot(struct cli *cli)
+{
 	json_t *snapshot = NULL;
 	char path[PATH_SIZE];
 	struct rtit_error why;
@@ -217,12 +263,15 @@ int client__snapshot(struct cli *cli)
 				  why.message);
 	if (err)
 		return err;
-	snprintf(file, sizeof(file), "%s",
-		 json_string_value(json_object_get(snapshot, "path")) ?: "");
+	read_snapshot(cli, snapshot);
 	json_decref(snapshot);
-	cli__warn("this is only the capture's latest trace, now in the snapshot %s", file);
-	cli->input = file;
+	cli__warn("this is only the capture's latest trace, now in the snapshot %s", cli->input);
 	return 0;
+}
+
+int client__snapshot(struct cli *cli)
+{
+	return cli->triggered ? find_triggered(cli) : take_snapshot(cli);
 }
 
 int client__show(struct cli *cli, const char *what, const char *format)

@@ -9,6 +9,7 @@
 /* Each gives JSON, for the caller to release, as Documentation/daemon.rst describes it. */
 int client__start(struct cli *cli, const json_t *settings, json_t **capture);
 int client__list(struct cli *cli, json_t **list);
+int client__list_snapshots(struct cli *cli, json_t **list);
 
 /* @id is a capture's ID or name. */
 int client__stop(struct cli *cli, const char *id);
@@ -19,7 +20,7 @@ int client__stop(struct cli *cli, const char *id);
  */
 int client__show(struct cli *cli, const char *what, const char *format);
 
-/* Have rtitd take a snapshot of @cli->capture_id, and make that @cli->input. */
+/* Have rtitd take a snapshot of @cli->capture_id, or find the --triggered one, as @cli->input. */
 int client__snapshot(struct cli *cli);
 
 #endif

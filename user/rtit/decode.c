@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <sys/stat.h>
 #include "rtit/client.h"
 #include "rtit/decode.h"
 #include "rtit/progress.h"
+#include "source/open.h"
 
 int decode__open_source(struct cli *cli)
 {
@@ -10,6 +12,23 @@ int decode__open_source(struct cli *cli)
 	if (!err && cli->capture_id)
 		err = client__snapshot(cli);
 	return err ?: cli__open_source(cli);
+}
+
+/* A frozen trace ends at the trigger. A pipe cannot be read twice, so the trigger's time must do. */
+int decode__cutoff(struct cli *cli, struct cutoff *cutoff)
+{
+	struct session first = {};
+	struct stat input;
+	int err;
+
+	*cutoff = (struct cutoff){ .mark = source__mark(cli->session.source) };
+	if (!cutoff->mark || (cutoff->mark->flags & MARK_FROZEN) || !strcmp(cli->input, "-") ||
+	    stat(cli->input, &input) || S_ISFIFO(input.st_mode))
+		return 0;
+	err = source__open_file(&first.source, cli->input, cli->symfs, &cli->error);
+	err = err ?: session__find_trigger(&first, &cutoff->point, &cli->error);
+	session__close(&first);
+	return err;
 }
 
 int decode__start(struct cli *cli, struct analysis *analysis)

@@ -9,6 +9,9 @@
 /* As cli__open_source(), but --capture is a source too: a snapshot of it, taken now. */
 int decode__open_source(struct cli *cli);
 
+/* For a source that is open. It may read a snapshot once through, to find its trigger. */
+int decode__cutoff(struct cli *cli, struct cutoff *cutoff);
+
 /* Start the session with @analysis, which it takes over, and then let CMD run. */
 int decode__start(struct cli *cli, struct analysis *analysis);
 

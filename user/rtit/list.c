@@ -3,6 +3,24 @@
 #include "rtit/client.h"
 #include "rtit/commands.h"
 
+enum {
+	KEY_SNAPSHOTS = CLI_KEY_OWN
+};
+
+static const struct argp_option options[] = {
+	{ "snapshots", KEY_SNAPSHOTS, NULL, 0, "List the snapshots that it keeps, the oldest first",
+	  0 },
+	{},
+};
+
+static bool lists_snapshots;
+
+static error_t parse(int key, char *arg __maybe_unused, struct argp_state *state __maybe_unused)
+{
+	lists_snapshots |= key == KEY_SNAPSHOTS;
+	return key == KEY_SNAPSHOTS ? 0 : ARGP_ERR_UNKNOWN;
+}
+
 static const char *text_of(const json_t *capture, const char *key)
 {
 	return json_string_value(json_object_get(capture, key)) ?: "";
@@ -28,20 +46,42 @@ static void print_capture(FILE *out, const json_t *capture)
 	fputc('\n', out);
 }
 
+static void print_captures(FILE *out, const json_t *captures)
+{
+	fprintf(out, "%4s  %-12s  %-8s  %11s  %9s  %9s  %s\n", "ID", "NAME", "STATE", "DECODED",
+		"LOST", "SNAPSHOTS", "TARGET");
+	for (size_t i = 0; i < json_array_size(captures); i++)
+		print_capture(out, json_array_get(captures, i));
+}
+
+static void print_snapshots(FILE *out, const json_t *snapshots)
+{
+	fprintf(out, "%-12s  %11s  %-36s  %s\n", "CAPTURE", "SIZE", "CAUSE", "FILE");
+	for (size_t i = 0; i < json_array_size(snapshots); i++) {
+		const json_t *snapshot = json_array_get(snapshots, i);
+
+		escape__print(out, text_of(snapshot, "capture"), -12);
+		fprintf(out, "  %8.1f MB  ", number_of(snapshot, "bytes") / 1e6);
+		escape__print(out, text_of(snapshot, "cause"), -36);
+		fputs("  ", out);
+		escape__print(out, text_of(snapshot, "path"), 0);
+		fputc('\n', out);
+	}
+}
+
 static int run(struct cli *cli)
 {
-	json_t *list, *captures;
-	int err = client__list(cli, &list) ?: cli__open_output(cli);
+	json_t *list;
+	int err = (lists_snapshots ? client__list_snapshots : client__list)(cli, &list) ?:
+			  cli__open_output(cli);
 
 	if (!err && cli->format) {
 		json_dumpf(list, cli->out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
 		fputc('\n', cli->out);
+	} else if (!err && lists_snapshots) {
+		print_snapshots(cli->out, json_object_get(list, "snapshots"));
 	} else if (!err) {
-		captures = json_object_get(list, "captures");
-		fprintf(cli->out, "%4s  %-12s  %-8s  %11s  %9s  %9s  %s\n", "ID", "NAME", "STATE",
-			"DECODED", "LOST", "SNAPSHOTS", "TARGET");
-		for (size_t i = 0; i < json_array_size(captures); i++)
-			print_capture(cli->out, json_array_get(captures, i));
+		print_captures(cli->out, json_object_get(list, "captures"));
 	}
 	json_decref(list);
 	return err;
@@ -49,9 +89,12 @@ static int run(struct cli *cli)
 
 const struct command list_command = {
 	.name = "list",
-	.summary = "List the captures that rtitd holds",
-	.example = "  rtit list",
+	.summary = "List the captures or the snapshots that rtitd holds",
+	.example = "  rtit list\n"
+		   "  rtit list --snapshots",
 	.takes = CLI_SOCKET | CLI_OUTPUT,
 	.format = cli__text_or_json,
+	.options = options,
+	.parse = parse,
 	.run = run,
 };

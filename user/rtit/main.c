@@ -8,9 +8,10 @@
 
 /* In the order that --help lists them. */
 static const struct command *const commands[] = {
-	&caps_command,	   &record_command, &stat_command,   &profile_command, &script_command,
-	&timeline_command, &catch_command,  &top_command,    &dump_command,    &start_command,
-	&list_command,	   &stop_command,   &doctor_command,
+	&caps_command,	 &record_command,   &stat_command,  &profile_command,
+	&script_command, &timeline_command, &catch_command, &history_command,
+	&debug_command,	 &archive_command,  &top_command,   &dump_command,
+	&start_command,	 &list_command,	    &stop_command,  &doctor_command,
 };
 
 static void print_help(FILE *out)

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include "options/defaults.h"
+#include "options/time_option.h"
 #include "rtit/raw_options.h"
 #include "util/parse.h"
 
@@ -21,6 +22,7 @@ enum {
 	KEY_CPU_MODEL,
 	KEY_SYMFS,
 	KEY_CAPTURE,
+	KEY_TRIGGERED,
 	KEY_SOCKET,
 	KEY_SETTINGS, /* plus an index in capture_settings[] */
 };
@@ -53,7 +55,7 @@ static const struct argp_option format_options[] = {
 
 static const struct argp_option source_options[] = {
 	{ .doc = "SOURCE is a TARGET, decoded as it runs, or else:", .group = GROUP_SOURCE },
-	{ "input", 'i', "FILE", 0, "A perf.data (- is standard input)", 0 },
+	{ "input", 'i', "FILE", 0, "A perf.data or an archive (- is standard input)", 0 },
 	{ "pt", KEY_PT, "FILE", 0, "Bare packets", 0 },
 	{ "raw", KEY_RAW, "FILE[:FROM-TO]:BASE", 0, "With --pt: code, and where it was", 0 },
 	{ "elf", KEY_ELF, "FILE[:BASE]", 0, "With --pt: an ELF file, and where it was", 0 },
@@ -63,8 +65,17 @@ static const struct argp_option source_options[] = {
 	{}
 };
 
+static const struct argp_option recording_options[] = {
+	{ "input", 'i', "FILE", 0, "A perf.data or an archive", GROUP_SOURCE },
+	{ "symfs", KEY_SYMFS, "DIR", 0, "Look for binaries under DIR", GROUP_SOURCE },
+	{}
+};
+
 static const struct argp_option daemon_options[] = {
-	{ "capture", KEY_CAPTURE, "ID", 0, "A capture that rtitd holds", GROUP_SOURCE }, {}
+	{ "capture", KEY_CAPTURE, "ID", 0, "A capture that rtitd holds", GROUP_SOURCE },
+	{ "triggered", KEY_TRIGGERED, NULL, 0,
+	  "With --capture: the last snapshot that one of its triggers took", GROUP_SOURCE },
+	{}
 };
 
 static const struct argp_option socket_options[] = {
@@ -98,6 +109,24 @@ u64 cli__number(const struct argp_state *state, const char *option, const char *
 				 "%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
 				 option, min, max, arg);
 	return value;
+}
+
+void cli__time_range(const struct argp_state *state, const char *text, struct time_range *range)
+{
+	static struct time_ranges ranges;
+	const struct time_range *last;
+	struct rtit_error error;
+
+	if (time_option__parse(&ranges, text, &error))
+		cli__usage_error(state, "--time: %s", error.message);
+	if (ranges.len > 1)
+		cli__warn("%s shows one range of --time, so the last FROM and TO are used",
+			  current->name);
+	last = &ranges.items[ranges.len - 1];
+	if (last->from.ns || last->from.relative)
+		range->from = last->from;
+	if (last->to.ns != TIME_NEVER)
+		range->to = last->to;
 }
 
 const char *cli__text_or_json(size_t index)
@@ -156,7 +185,11 @@ static error_t parse_setting(int key, char *arg, struct argp_state *state)
 		setting++;
 	if (!setting->name)
 		return ARGP_ERR_UNKNOWN;
-	if (setting__parse(setting, arg ?: "yes", IN_CLI, cli->settings, &cli->error))
+	if (setting__parse(setting,
+			   arg			    ?:
+				   setting->negated ? "no" :
+						      "yes",
+			   IN_CLI, cli->settings, &cli->error))
 		cli__usage_error(state, "%s", cli->error.message);
 	return 0;
 }
@@ -233,6 +266,9 @@ static error_t parse_shared(int key, char *arg, struct argp_state *state)
 			cli__usage_error(state, "--format: '%s' is not one of %s", arg,
 					 format_help);
 		break;
+	case KEY_TRIGGERED:
+		cli->triggered = true;
+		break;
 	case KEY_STRICT:
 		cli->strict = true;
 		break;
@@ -270,6 +306,10 @@ static void check(const struct argp_state *state, const struct cli *cli, unsigne
 
 	if (!sources && takes & CLI_SOURCE)
 		cli__usage_error(state, "name what to decode: -- CMD, -p PID, -a, or -i perf.data");
+	if (!sources && takes & CLI_RECORDING)
+		cli__usage_error(state, "name a recording with -i");
+	if (cli->triggered && !cli->capture_id)
+		cli__usage_error(state, "--triggered goes with --capture");
 	if (!sources && takes & CLI_TARGET)
 		cli__usage_error(state, "name what to trace: -- CMD, -p PID, -a, -C or --cgroup");
 	if (sources > 1 && cli->cmd)
@@ -343,6 +383,7 @@ void cli__parse(struct cli *cli, const struct command *command, int argc, char *
 		{ CLI_TARGET | CLI_SOURCE,
 		  { .options = setting_options, .parser = parse_setting } },
 		{ CLI_SOURCE, { .options = source_options, .parser = parse_shared } },
+		{ CLI_RECORDING, { .options = recording_options, .parser = parse_shared } },
 		{ CLI_DAEMON, { .options = daemon_options, .parser = parse_shared } },
 	};
 	static char name[64], doc[2048];

@@ -76,7 +76,8 @@ static int run(struct cli *cli)
 	int err = request.format->binary ? cli__check_binary(cli, request.format->name) : 0;
 	struct profile_query query;
 
-	if (!err && cli->capture_id && profile_request__to_query(&request, &query))
+	if (!err && cli->capture_id && !cli->triggered &&
+	    profile_request__to_query(&request, &query))
 		return ask_daemon(cli, query.text);
 	return err ?: decode(cli);
 }

@@ -4,6 +4,7 @@
 #include "capture/ring_reader.h"
 #include "export/format.h"
 #include "image/host.h"
+#include "image/pins.h"
 #include "perfdata/writer.h"
 #include "rtit/commands.h"
 #include "rtit/progress.h"
@@ -18,6 +19,7 @@ struct recorder {
 	struct writer writer;
 	struct capture_sink sink;
 	struct ordered_events events; /* for its task_stats */
+	struct pins *pins; /* for the build-ID cache, or NULL */
 	u64 written; /* bytes of trace */
 
 	VEC(struct iovec) pieces;
@@ -28,6 +30,17 @@ struct recorder {
 
 static struct recorder the_recorder;
 
+static int pin_file(void *context, const struct perf_event_header *header)
+{
+	struct recorder *recorder = context;
+	struct sideband event;
+
+	if (recorder->pins &&
+	    record__to_mapping_or_fork(header, &recorder->capture.meta.events, &event))
+		pins__note(recorder->pins, &event);
+	return 0;
+}
+
 static int write_record(void *context, const struct perf_event_header *header)
 {
 	struct recorder *recorder = context;
@@ -37,6 +50,12 @@ static int write_record(void *context, const struct perf_event_header *header)
 	if (record.type == PERF_RECORD_SWITCH || record.type == PERF_RECORD_SWITCH_CPU_WIDE)
 		return 0;
 	return ordered_events__add_sideband(&recorder->events, &record) == -ENOMEM ? -ENOMEM : 0;
+}
+
+/* The reader pins the files of all other records, as soon as it reads them. */
+static int write_own_record(void *context, const struct perf_event_header *header)
+{
+	return pin_file(context, header) ?: write_record(context, header);
 }
 
 /* Write all of a ring's trace in @batch as one record. *@piece is its first, and moves past it. */
@@ -124,9 +143,9 @@ static void save_kernel(const struct destination *destination)
 
 static int start_reader(struct recorder *recorder, struct rtit_error *error)
 {
+	const struct ring_reader_options options = { .peek = pin_file, .context = recorder };
 	struct ring_reader *reader;
-	int err = ring_reader__new(&reader, &recorder->capture, &(struct ring_reader_options){},
-				   error);
+	int err = ring_reader__new(&reader, &recorder->capture, &options, error);
 
 	if (err)
 		return err;
@@ -236,9 +255,12 @@ static int finish(struct recorder *recorder, struct cli *cli, const char *name)
 		return error__no_memory(&cli->error);
 	err = ordered_events__apply(&recorder->events, TIME_NEVER, &cli->error) ?:
 		      writer__finish(&recorder->writer, &cli->error);
-	if (!err)
-		summarise(recorder, cli, &status.warning, name);
-	return err;
+	if (err)
+		return err;
+	if (recorder->pins && !recorder->abandon)
+		cli__cache_files(recorder->pins, &recorder->capture.meta.recording);
+	summarise(recorder, cli, &status.warning, name);
+	return 0;
 }
 
 static int run(struct cli *cli)
@@ -255,7 +277,10 @@ static int run(struct cli *cli)
 	err = cli__fork_cmd(cli);
 	if (err)
 		return err;
-	recorder->sink = (struct capture_sink){ .record = write_record, .context = recorder };
+	recorder->pins = cli->config->watch.keep_files ? pins__new("") : NULL;
+	if (cli->config->watch.keep_files && !recorder->pins)
+		return error__no_memory(&cli->error);
+	recorder->sink = (struct capture_sink){ .record = write_own_record, .context = recorder };
 	recorder->events.meta = &recorder->capture.meta;
 	cli__on_stop(cli, &stopper, recorder);
 	signal(SIGPIPE, SIG_IGN);
@@ -267,6 +292,7 @@ static int run(struct cli *cli)
 	reader = recorder->reader;
 	recorder->reader = NULL;
 	ring_reader__free(reader);
+	pins__free(recorder->pins);
 	writer__close(&recorder->writer);
 	ordered_events__free(&recorder->events);
 	vec_free(&recorder->pieces);

@@ -14,7 +14,7 @@ static int run(struct cli *cli)
 	struct profile profile = {};
 	int err;
 
-	if (cli->capture_id)
+	if (cli->capture_id && !cli->triggered)
 		return client__show(cli, "stat", format->name);
 	err = decode__profile(cli, &(struct profiler_options){ .flags = format->needs }, &profile);
 	if (!err && format->print(cli->out, &profile))

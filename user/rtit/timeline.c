@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "export/incident.h"
+#include "export/mark.h"
 #include "export/timeline.h"
 #include "options/time_option.h"
 #include "rtit/commands.h"
@@ -13,6 +13,7 @@ enum {
 	KEY_MIN_DURATION = CLI_KEY_OWN,
 	KEY_TIME,
 	KEY_FUNCTION,
+	KEY_INLINE,
 };
 
 static const struct argp_option options[] = {
@@ -22,6 +23,7 @@ static const struct argp_option options[] = {
 	{ "time", KEY_TIME, "FROM,TO", 0, "Only this time: " TIME_OPTION_HELP, 0 },
 	{ "function", KEY_FUNCTION, "NAME", 0,
 	  "Only its calls, and all within them; may be repeated", 0 },
+	{ "inline", KEY_INLINE, NULL, 0, "Show inlined functions too, which is slower", 0 },
 	{},
 };
 
@@ -34,27 +36,8 @@ static const char *format_name(size_t index)
 	return index < ARRAY_SIZE(formats) ? formats[index]->name : NULL;
 }
 
-static void parse_time(const struct argp_state *state, const char *text)
-{
-	static struct time_ranges ranges;
-	const struct time_range *last;
-	struct rtit_error error;
-
-	if (time_option__parse(&ranges, text, &error))
-		cli__usage_error(state, "--time: %s", error.message);
-	if (ranges.len > 1)
-		cli__warn("a timeline shows one range of --time, so the last FROM and TO are used");
-	last = &ranges.items[ranges.len - 1];
-	if (last->from.ns || last->from.relative)
-		asked.time.from = last->from;
-	if (last->to.ns != TIME_NEVER)
-		asked.time.to = last->to;
-}
-
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
-	static VEC(const char *) functions;
-
 	switch (key) {
 	case KEY_MIN_DURATION:
 		if (!parse__duration(arg, &asked.min_duration))
@@ -63,13 +46,12 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		asked.max_slices = 0;
 		break;
 	case KEY_TIME:
-		parse_time(state, arg);
+		cli__time_range(state, arg, &asked.time);
 		break;
 	case KEY_FUNCTION:
-		if (vec_add(&functions, parse__trim(arg)))
-			return -ENOMEM;
-		asked.functions = functions.items;
-		asked.nr_functions = functions.len;
+		return -vec_add(&asked.functions, parse__trim(arg));
+	case KEY_INLINE:
+		asked.inlined = true;
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -95,7 +77,7 @@ static void print_notes(FILE *out, const struct slices_summary *summary,
 	if (summary->marks_left_out)
 		fprintf(out, "left out the last %s marks; for them, use --time or --min-duration\n",
 			text__number(summary->marks_left_out).text);
-	if (!summary->slices && asked.nr_functions)
+	if (!summary->slices && asked.functions.len)
 		fputs("no function of that name was called; 'rtit profile' lists those that were\n",
 		      out);
 	if (!summary->slices && (asked.time.from.ns || asked.time.to.ns != TIME_NEVER))

@@ -36,6 +36,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 	if (key == ARGP_KEY_END && cli->input && !strcmp(cli->input, "-"))
 		cli__usage_error(state, "top reads keys from standard input; give -i a file");
+	if (key == ARGP_KEY_END && cli->triggered)
+		cli__usage_error(state, "top shows a capture as it runs; read a snapshot with -i");
 	if (key != 'd')
 		return ARGP_ERR_UNKNOWN;
 	/* As in top(1) and perf top, a bare number is seconds. */

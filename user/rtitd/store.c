@@ -12,13 +12,18 @@
 #include <time.h>
 #include <unistd.h>
 #include "util/escape.h"
+#include "export/mark.h"
+#include "image/build_id_cache.h"
 #include "image/io.h"
+#include "perfdata/reader.h"
 #include "rtitd/log.h"
 #include "rtitd/privileges.h"
 #include "rtitd/store.h"
+#include "util/file.h"
 #include "util/vec.h"
 
 #define PARTIAL "/.partial"
+#define CACHE	".debug"
 /* Only what has such a name is listed, served or removed. The names sort by time. */
 #define PATTERN	   "+([0-9])T+([0-9]).+([0-9])Z-*.data"
 #define OPEN_DIRS  8
@@ -110,27 +115,63 @@ static int scan(struct snapshots *snapshots)
 	return err;
 }
 
+/* Drop the files that only snapshots before @oldest needed; all, if that is NULL. */
+static u64 prune_cache(const struct stored_snapshot *oldest)
+{
+	struct stat status = { .st_mtim.tv_sec = INT64_MAX };
+	char path[PATH_MAX];
+
+	if (oldest) {
+		path_of(path, "", oldest->name);
+		if (stat(path, &status))
+			status.st_mtim.tv_sec = 0;
+	}
+	path_of(path, "", CACHE);
+	build_id_cache__prune(path, status.st_mtim);
+	return measure(path);
+}
+
 /* Remove the oldest until @room more bytes fit. Under the lock. */
 static void make_room(u64 room)
 {
 	struct snapshots snapshots = {};
 	char path[PATH_MAX];
+	u64 cached;
 
-	scan(&snapshots);
+	if (scan(&snapshots))
+		snapshots.len = 0;
+	cached = prune_cache(snapshots.len ? snapshots.items : NULL);
 	vec_for_each(snapshot, &snapshots)
 		room += snapshot->size;
 	vec_for_each(snapshot, &snapshots) {
-		if (room <= quota)
+		if (room + cached <= quota)
 			break;
 		path_of(path, "", snapshot->name);
-		if (empty(path) || remove(path)) {
+		if (file__remove_tree(path)) {
 			log__line(LOG_ERR, "cannot remove %s: %m", path);
 			continue;
 		}
 		log__line(LOG_INFO, "removed snapshot %s, to stay under the quota", snapshot->name);
 		room -= snapshot->size;
+		cached = prune_cache(snapshot + 1 < snapshots.items + snapshots.len ? snapshot + 1 :
+										      NULL);
 	}
 	vec_free(&snapshots);
+}
+
+/* Under the lock. The files may take half of the quota, as far as the snapshot leaves that. */
+static void cache_files(const struct snapshot_files *files, u64 snapshot_size)
+{
+	struct build_id_cache cache = { .mode = privileges__mode(0750),
+					.room = MIN(quota / 2, quota - snapshot_size) };
+	struct rtit_error why;
+
+	if (!files->pins)
+		return;
+	path_of(cache.dir, "", CACHE);
+	if (build_id_cache__add(&cache, files->pins, &files->recording, &why))
+		log__line(LOG_WARNING, "%s", why.message);
+	make_room(0);
 }
 
 void store__configure(const char *dir, u64 bytes)
@@ -203,7 +244,8 @@ static void make_name(const char *label, char name[NAME_MAX])
 	snprintf(name, NAME_MAX, "%s.%06ldZ-%s.data", stamp, now.tv_nsec / 1000, label);
 }
 
-static int keep(const char *partial, const char *name, struct rtit_error *error)
+static int keep(const char *partial, const char *name, const struct snapshot_files *files,
+		struct rtit_error *error)
 {
 	u64 size = measure(partial);
 	char path[PATH_MAX];
@@ -223,33 +265,62 @@ static int keep(const char *partial, const char *name, struct rtit_error *error)
 		make_room(size);
 		if (rename(partial, path))
 			err = error__set(error, EIO, "cannot create %s: %m", path);
+		else
+			cache_files(files, size);
 	}
 	pthread_mutex_unlock(&lock);
 	return err;
 }
 
-int store__add(const char *label,
-	       int (*write)(void *context, const char *path, struct rtit_error *error),
-	       void *context, char name[NAME_MAX], struct rtit_error *error)
+int store__add(const char *label, snapshot_writer *write, void *context, char name[NAME_MAX],
+	       struct rtit_error *error)
 {
+	struct snapshot_files files = {};
 	char partial[PATH_MAX];
 	int err;
 
 	make_name(label, name);
 	path_of(partial, PARTIAL, name);
-	err = write(context, partial, error) ?: keep(partial, name, error);
-	if (err && !empty(partial))
-		remove(partial);
+	err = write(context, partial, &files, error) ?: keep(partial, name, &files, error);
+	if (err)
+		file__remove_tree(partial);
 	return err;
+}
+
+/* The notes come first in the file. */
+static bool read_mark(const char *path, struct trigger_mark *mark)
+{
+	struct rtit_error ignored;
+	struct reader reader;
+	struct record record;
+	bool found;
+
+	if (!reader__open(&reader, path, -1, &ignored))
+		while (!reader.meta.has_mark && !reader.meta.has_trace &&
+		       reader__next(&reader, &record) > 0)
+			;
+	found = reader.meta.has_mark;
+	*mark = reader.meta.mark;
+	reader__close(&reader);
+	return found;
 }
 
 json_t *store__describe(const char *name)
 {
-	char path[PATH_MAX];
+	char path[PATH_MAX], label[NAME_MAX], cause[MARK_SUMMARY_SIZE];
+	const char *after_time = strchr(name, '-') + 1;
+	struct trigger_mark mark;
+	bool marked;
 
 	path_of(path, "", name);
-	return json_pack("{so so sI}", "name", escape__json(name), "path", escape__json(path),
-			 "bytes", (json_int_t)measure(path));
+	snprintf(label, sizeof(label), "%.*s", (int)(strlen(after_time) - strlen(".data")),
+		 after_time);
+	marked = read_mark(path, &mark);
+	mark__summarise(&mark, cause);
+	return json_pack("{so so sI so sb so*}", "name", escape__json(name), "path",
+			 escape__json(path), "bytes", (json_int_t)measure(path), "capture",
+			 escape__json(label), "triggered", marked && mark.kind != TRIGGER_DEMAND,
+			 "cause", marked ? escape__json(cause) : NULL);
 }
 
 json_t *store__list(void)

@@ -61,11 +61,13 @@ void trigger_monitor__close(struct trigger_monitor *monitor)
 }
 
 /* Tracing resumes at once, and does not wait for the store to reach the disk. */
-static int write_snapshot(void *context, const char *path, struct rtit_error *error)
+static int write_snapshot(void *context, const char *path, struct snapshot_files *files,
+			  struct rtit_error *error)
 {
 	struct trigger_monitor *monitor = context;
 	int err = watch__save(monitor->watch, path, error);
 
+	files->pins = watch__files(monitor->watch, &files->recording);
 	monitor->resume_error = watch__resume(monitor->watch, &monitor->why_not_resumed);
 	return err;
 }
@@ -76,7 +78,7 @@ static int take_snapshot(struct trigger_monitor *monitor, char name[NAME_MAX],
 	static const char *const causes[] = {
 		[TRIGGER_DEMAND] = "a request",	    [TRIGGER_CALL] = "a call of ",
 		[TRIGGER_SLOW] = "a slow call of ", [TRIGGER_CRASH] = "a crash",
-		[TRIGGER_USDT] = "the probe ",
+		[TRIGGER_USDT] = "the probe ",	    [TRIGGER_STUCK] = "a stuck call of ",
 	};
 	const struct trigger_mark mark = *watch__mark(monitor->watch);
 	int err = store__add(monitor->label, write_snapshot, monitor, name, error);

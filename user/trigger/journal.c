@@ -9,8 +9,16 @@
 
 static int append(void *context, const struct perf_event_header *record)
 {
-	struct volume *volume = context;
+	struct journal *journal = context;
+	struct volume *volume = &journal->newer;
+	struct sideband event;
 
+	/* A description has no time, but its files are needed for as long as its volume. */
+	if (journal->pins &&
+	    record__to_mapping_or_fork(record, &journal->capture->meta.events, &event)) {
+		event.time = journal__now(journal);
+		pins__note(journal->pins, &event);
+	}
 	if (volume->size + record->size > volume->room) {
 		size_t room = volume->room + volume->room / 2 + PERF_MAX_RECORD_SIZE;
 		u8 *records = realloc(volume->records, room);
@@ -71,10 +79,10 @@ static int take_record(void *context, const struct perf_event_header *header)
 			return 0;
 	}
 	if (record.type == PERF_RECORD_LOST || record.type == PERF_RECORD_AUX)
-		return append(&journal->newer, header);
+		return append(journal, header);
 	if (record__to_sideband(&record, &stamp, &event) <= 0)
 		return 0;
-	return follow(journal, &event, header) ?: append(&journal->newer, header);
+	return follow(journal, &event, header) ?: append(journal, header);
 }
 
 u64 journal__now(const struct journal *journal)
@@ -82,18 +90,19 @@ u64 journal__now(const struct journal *journal)
 	return tsc_to_time(&journal->capture->meta.time, __rdtsc());
 }
 
-int journal__init(struct journal *journal, struct capture *capture)
+int journal__init(struct journal *journal, struct capture *capture, bool pins_files)
 {
-	const struct capture_sink sink = { .record = append, .context = &journal->newer };
+	const struct capture_sink sink = { .record = append, .context = journal };
 	int err;
 
 	*journal = (struct journal){
 		.sink = { .record = take_record, .context = journal },
 		.capture = capture,
+		.pins = pins_files ? pins__new("") : NULL,
 		.limit = MIN(MAX(capture->rings.len * capture__history_size(capture), LEAST_LIMIT),
 			     MOST_LIMIT),
 	};
-	err = capture__describe(capture, &sink);
+	err = pins_files && !journal->pins ? -ENOMEM : capture__describe(capture, &sink);
 	journal->newer.described = journal->newer.size;
 	journal->newer.since = journal__now(journal);
 	return err;
@@ -118,11 +127,14 @@ static int describe(struct journal *journal, const struct capture_sink *sink)
 int journal__trim(struct journal *journal)
 {
 	struct volume fresh = { .records = journal->older.records, .room = journal->older.room };
-	const struct capture_sink sink = { .record = append, .context = &journal->newer };
+	const struct capture_sink sink = { .record = append, .context = journal };
 	int err;
 
 	if (journal->newer.size - journal->newer.described < journal->limit)
 		return 0;
+	if (journal->pins)
+		pins__expire(journal->pins, journal->newer.began);
+	fresh.began = journal__now(journal);
 	journal->older = journal->newer;
 	journal->newer = fresh;
 	err = describe(journal, &sink);
@@ -150,6 +162,7 @@ u64 journal__since(const struct journal *journal)
 
 void journal__free(struct journal *journal)
 {
+	pins__free(journal->pins);
 	free(journal->older.records);
 	free(journal->newer.records);
 	map__free(&journal->children, NULL);

@@ -7,18 +7,21 @@
 #define RTIT_TRIGGER_JOURNAL_H
 
 #include "capture/capture.h"
+#include "image/pins.h"
 
 struct volume {
 	u8 *records;
 	size_t size;
 	size_t room;
 	size_t described; /* the size of the description */
+	u64 began; /* when the description did */
 	u64 since;
 };
 
 struct journal {
 	struct capture_sink sink; /* for the capture's records */
 	struct capture *capture;
+	struct pins *pins; /* the files that the records name, or NULL */
 	struct volume older;
 	struct volume newer;
 	struct map children; /* by PID, the processes that the target has started */
@@ -27,7 +30,7 @@ struct journal {
 };
 
 /* These return 0 or -ENOMEM. Call journal__free() even on failure. */
-int journal__init(struct journal *journal, struct capture *capture);
+int journal__init(struct journal *journal, struct capture *capture, bool pins_files);
 /* Call this between readings of the capture. */
 int journal__trim(struct journal *journal);
 void journal__free(struct journal *journal);

@@ -12,6 +12,7 @@
 #include <trigger.skel.h>
 
 #define MAX_OPEN_CALLS 65536
+#define TIMED	       (BIT(TRIGGER_SLOW) | BIT(TRIGGER_STUCK))
 #define CRASH_SIGNALS \
 	(BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGABRT) | BIT(SIGTRAP))
 
@@ -22,6 +23,7 @@ struct probes {
 	struct ring_buffer *hits;
 	VEC(struct bpf_link *) links;
 	VEC(struct stat) programs; /* that have the probes of the trigger being attached */
+	VEC(struct stuck_entry) stuck_entries;
 	s32 cgroup_member; /* a process of the target, if that is a cgroup; or 0 */
 	void (*warn)(const char *text);
 	struct hit hit;
@@ -50,6 +52,10 @@ static void configure(struct trigger_bpf *bpf, const struct capture *capture,
 		bpf->rodata->thresholds[i] = options->triggers[i].threshold;
 		if (options->triggers[i].kind == TRIGGER_CRASH)
 			bpf->rodata->crash_trigger = i;
+		if (options->triggers[i].kind == TRIGGER_STUCK) {
+			bpf->rodata->thresholds[i] = UINT64_MAX;
+			bpf->rodata->stuck_triggers |= BIT(i);
+		}
 	}
 	vec_for_each(ring, &capture->rings) {
 		if (ring->cpu < 0)
@@ -60,13 +66,13 @@ static void configure(struct trigger_bpf *bpf, const struct capture *capture,
 	stat("/proc/self/ns/pid", &namespace);
 	bpf->rodata->pid_namespace = namespace.st_ino;
 	bpf->rodata->crash_signals = CRASH_SIGNALS;
+	bpf->rodata->copies_stack = options->unwind;
 	bpf->rodata->by_process = capture->options.pid;
 	bpf->rodata->by_cgroup = capture->options.cgroup;
 
-	if (kinds & BIT(TRIGGER_SLOW))
+	if (kinds & TIMED)
 		bpf_map__set_max_entries(bpf->maps.calls, MAX_OPEN_CALLS);
-	bpf_program__set_autoload(bpf->progs.on_site,
-				  kinds & (BIT(TRIGGER_CALL) | BIT(TRIGGER_SLOW)));
+	bpf_program__set_autoload(bpf->progs.on_site, kinds & (BIT(TRIGGER_CALL) | TIMED));
 	bpf_program__set_autoload(bpf->progs.on_usdt, kinds & BIT(TRIGGER_USDT));
 	bpf_program__set_autoload(bpf->progs.on_signal, kinds & BIT(TRIGGER_CRASH));
 	bpf_program__set_autoload(bpf->progs.on_fork, capture->trace->attr.inherit);
@@ -158,6 +164,17 @@ static int attach_usdt(struct probes *probes, const struct trigger *trigger, u8 
 	return err ? explain(-err, "attach to the USDT probe", error) : 0;
 }
 
+static int note_entry(struct probes *probes, const struct probe_site *site, const char *path)
+{
+	struct stat file;
+
+	if (site->cookie.role != SITE_ENTRY || site->cookie.go || stat(path, &file))
+		return 0;
+	return vec_add(&probes->stuck_entries,
+		       (struct stuck_entry){ file.st_dev, file.st_ino, site->offset,
+					     site->cookie.trigger });
+}
+
 static int attach_function(struct probes *probes, const struct trigger *trigger, u8 index, s32 pid,
 			   const char *path, struct rtit_error *error)
 {
@@ -174,6 +191,8 @@ static int attach_function(struct probes *probes, const struct trigger *trigger,
 								   path, site.offset, &options));
 		if (err)
 			err = explain(-err, "attach a uprobe", error);
+		else if (trigger->kind == TRIGGER_STUCK && note_entry(probes, &site, path))
+			err = error__no_memory(error);
 	}
 	if (!err && sites.unnamed_part && probes->warn) {
 		error__format(
@@ -322,6 +341,7 @@ void probes__close(struct probes *probes)
 		bpf_link__destroy(*link);
 	vec_free(&probes->links);
 	vec_free(&probes->programs);
+	vec_free(&probes->stuck_entries);
 	ring_buffer__free(probes->hits);
 	trigger_bpf__destroy(probes->bpf);
 	free(probes);
@@ -338,6 +358,21 @@ bool probes__take(struct probes *probes, struct hit *hit)
 	ring_buffer__consume(probes->hits);
 	*hit = probes->hit;
 	return probes->has_hit;
+}
+
+const struct stack_copy *probes__stack(const struct probes *probes)
+{
+	return &probes->bpf->bss->stack;
+}
+
+int probes__calls_fd(const struct probes *probes)
+{
+	return bpf_map__fd(probes->bpf->maps.calls);
+}
+
+const struct stuck_entry *probes__stuck_entry(const struct probes *probes, size_t index)
+{
+	return index < probes->stuck_entries.len ? &probes->stuck_entries.items[index] : NULL;
 }
 
 void probes__arm(struct probes *probes, u64 not_before)

@@ -292,7 +292,7 @@ static int add_unnamed_parts(struct site_search *search)
 
 static int add_all(struct site_search *search)
 {
-	bool timed = search->trigger->kind == TRIGGER_SLOW;
+	bool timed = trigger__times_calls(search->trigger);
 	int err = add_unnamed_parts(search) ?: timed ? add_exits(search) : 0;
 	struct located at;
 

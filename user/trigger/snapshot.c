@@ -10,8 +10,11 @@
 #include "packet/packet.h"
 #include "perfdata/writer.h"
 #include "trigger/snapshot.h"
+#include "trigger/unwinder.h"
 
 #define CLOCK_ERROR_NS 100000
+/* No processor writes this many PAD packets in a row. */
+#define UNUSED_SIZE 1024
 
 /* Where the trigger's thread has been on one CPU. */
 struct visit {
@@ -21,12 +24,13 @@ struct visit {
 };
 
 struct snapshot {
+	struct snapshot_request *request;
 	const struct journal *journal;
 	struct capture *capture;
 	struct trigger_mark *mark;
 	struct writer writer;
 	u64 floor; /* the start of the journal, or the time of the last gap */
-	u64 resumed;
+	bool wrapped; /* some ring has overwritten trace */
 	u64 now_tsc;
 	size_t size; /* of what is kept of each ring */
 	u8 *copy; /* of one ring, oldest byte first */
@@ -124,13 +128,18 @@ static int follow_thread(void *context, const struct perf_event_header *record)
 	return 0;
 }
 
+static bool is_unused(const u8 *bytes, size_t size)
+{
+	return !bytes[0] && !memcmp(bytes, bytes + 1, size - 1);
+}
+
 static void survey(struct snapshot *snapshot)
 {
 	struct capture *capture = snapshot->capture;
 	struct trigger_mark *mark = snapshot->mark;
 
 	journal__replay(snapshot->journal, raise_floor, snapshot);
-	mark->since = MAX(snapshot->floor, snapshot->resumed);
+	mark->since = MAX(snapshot->floor, snapshot->request->resumed);
 	for (size_t cpu = 0; cpu < CAPTURE_MAX_CPUS; cpu++)
 		snapshot->visits[cpu].first = TIME_NEVER;
 	for (size_t i = 0; i < capture->rings.len; i++) {
@@ -142,6 +151,7 @@ static void survey(struct snapshot *snapshot)
 		ring__read_head(ring);
 		copy_ring(snapshot, ring);
 		first = find_start(snapshot, snapshot->size, &snapshot->starts[i]);
+		snapshot->wrapped |= !is_unused(snapshot->copy, MIN(snapshot->size, UNUSED_SIZE));
 		if (ring->cpu >= 0)
 			snapshot->visits[ring->cpu].first = first;
 	}
@@ -180,6 +190,41 @@ static void write_trace(struct snapshot *snapshot)
 	}
 }
 
+static bool has_frames(const struct stack_notes *notes, s32 tid)
+{
+	vec_for_each(note, notes)
+		if ((*note)->tid == tid && (*note)->nr_frames)
+			return true;
+	return false;
+}
+
+static int add_stacks(const struct snapshot *snapshot, struct stack_notes *notes)
+{
+	const struct snapshot_request *request = snapshot->request;
+	const struct trigger_mark *mark = snapshot->mark;
+	const struct stack_note *own;
+	struct unwinder *unwinder;
+	int err = 0;
+
+	if (!request->unwinds || !(request->attached || request->resumed || snapshot->wrapped))
+		return 0;
+	unwinder = unwinder__new(snapshot->journal);
+	if (!unwinder)
+		return -ENOMEM;
+	if (request->copy) {
+		own = unwinder__copy(unwinder, mark, request->copy);
+		err = stack_notes__add(notes, own, stack_note__size(own));
+	}
+	err = err   ?:
+		      unwinder__add_stacks(unwinder, mark->pid, request->copy ? mark->tid : 0,
+					   notes);
+	unwinder__free(unwinder);
+	vec_for_each(note, request->earlier)
+		if (!err && (*note)->pid == mark->pid && !has_frames(notes, (*note)->tid))
+			err = stack_notes__add(notes, *note, stack_note__size(*note));
+	return err;
+}
+
 static int write_file(struct snapshot *snapshot, const char *path, struct rtit_error *error)
 {
 	const struct meta *original = &snapshot->capture->meta;
@@ -191,12 +236,15 @@ static int write_file(struct snapshot *snapshot, const char *path, struct rtit_e
 	/* The copy shares the events and the filter, and has files of its own. */
 	memset(&meta.vdsos, 0, sizeof(meta.vdsos));
 	memset(&meta.files, 0, sizeof(meta.files));
+	memset(&meta.stacks, 0, sizeof(meta.stacks));
 	meta.snapshot = true;
 	meta.mark = *snapshot->mark;
 	meta.has_mark = true;
 	meta.monotonic_offset = host__monotonic_offset(&meta.time);
-	err = meta__add_host(&meta, kernel) ? error__no_memory(error) :
-					      writer__open(writer, path, kernel, &meta, error);
+	err = add_stacks(snapshot, &meta.stacks) || meta__add_host(&meta, kernel) ?
+		      error__no_memory(error) :
+		      writer__open(writer, path, kernel, &meta, error);
+	snapshot->request->recording = meta.recording;
 	/* Ignore a failure: the decoder will report that the kernel's text is missing. */
 	if (!err && writer->destination.kcore_dir)
 		host__save_kernel(writer->destination.kcore_dir, error);
@@ -212,15 +260,15 @@ static int write_file(struct snapshot *snapshot, const char *path, struct rtit_e
 	return err;
 }
 
-int snapshot__write(const struct journal *journal, struct trigger_mark *mark, u64 resumed,
-		    const char *path, struct rtit_error *error)
+int snapshot__write(struct snapshot_request *request, const char *path, struct rtit_error *error)
 {
+	const struct journal *journal = request->journal;
 	struct snapshot snapshot = {
+		.request = request,
 		.journal = journal,
 		.capture = journal->capture,
-		.mark = mark,
+		.mark = request->mark,
 		.floor = journal__since(journal),
-		.resumed = resumed,
 		.now_tsc = __rdtsc(),
 		.size = capture__history_size(journal->capture),
 		.copy = malloc(capture__history_size(journal->capture)),

@@ -4,12 +4,22 @@
 #define RTIT_TRIGGER_SNAPSHOT_H
 
 #include "trigger/journal.h"
+#include "trigger/shared.h"
 
-/*
- * Write the trace that is later than @resumed, when tracing last went on after a pause. It fills in
- * @mark->since. The file appears whole or not at all.
- */
-int snapshot__write(const struct journal *journal, struct trigger_mark *mark, u64 resumed,
-		    const char *path, struct rtit_error *error);
+struct snapshot_request {
+	const struct journal *journal;
+	struct trigger_mark *mark; /* its @since is filled in */
+	u64 resumed; /* when tracing last went on after a pause; earlier trace is left out */
+
+	bool unwinds; /* add the real stacks, unless the trace has each thread from its start */
+	bool attached; /* the target ran before tracing began */
+	const struct stack_copy *copy; /* of the trigger's thread, or NULL */
+	const struct stack_notes *earlier; /* for threads that can no longer be unwound */
+
+	struct recording_id recording; /* is filled in */
+};
+
+/* The file appears whole or not at all. */
+int snapshot__write(struct snapshot_request *request, const char *path, struct rtit_error *error);
 
 #endif

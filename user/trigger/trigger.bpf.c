@@ -61,6 +61,8 @@ const volatile __u64 thresholds[MAX_TRIGGERS];
 const volatile __u8 traced_cpus[MAX_TRACED_CPUS];
 const volatile __u64 crash_signals;
 const volatile __u32 crash_trigger;
+const volatile __u32 stuck_triggers; /* a bit for each */
+const volatile bool copies_stack;
 const volatile __u32 pid_namespace;
 const volatile bool by_process;
 const volatile bool by_cgroup;
@@ -69,24 +71,7 @@ const volatile bool by_cgroup;
 __u64 armed;
 __u64 not_before;
 __u64 missed;
-
-/*
- * A call is identified by the stack address of its return address, which is the stack pointer at
- * both entry and exit. That distinguishes threads and recursive calls. A call unwound by an
- * exception or longjmp leaves a stale entry until another replaces it.
- */
-struct call_key {
-	__u64 frame;
-	__u64 goroutine;
-	__u32 process;
-	__u32 trigger;
-};
-
-struct call {
-	__u64 start;
-	__u32 returns_to; /* the low half */
-	__u32 looping;
-};
+struct stack_copy stack;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -130,8 +115,10 @@ static bool is_target(void)
 	return !by_cgroup || bpf_current_task_under_cgroup(&cgroup, 0) == 1;
 }
 
-static __s32 id_of(struct task_struct *task)
+/* Global, so that the verifier follows its loop once, and not at each call. */
+__noinline int id_at(__u64 address)
 {
+	struct task_struct *task = (void *)address;
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
 	unsigned int deepest = BPF_CORE_READ(pid, level);
 
@@ -143,6 +130,27 @@ static __s32 id_of(struct task_struct *task)
 			return BPF_CORE_READ(upid, nr);
 	}
 	return 0;
+}
+
+static __s32 id_of(struct task_struct *task)
+{
+	return id_at((__u64)task);
+}
+
+/* A crashing process may be gone before the loader wakes up. Only whoever cleared @armed gets here. */
+static void copy_stack(void)
+{
+	bpf_probe_read_kernel(&stack.regs, sizeof(stack.regs),
+			      (void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+	stack.start = stack.regs.rsp / STACK_COPY_PAGE * STACK_COPY_PAGE;
+	stack.pages = 0;
+	for (__u64 i = 0; i < STACK_COPY_PAGES; i++) {
+		__u64 err = bpf_probe_read_user(stack.bytes + i * STACK_COPY_PAGE, STACK_COPY_PAGE,
+						(void *)stack.start + i * STACK_COPY_PAGE);
+
+		/* Without a branch, which would double the verifier's work for each page. */
+		stack.pages |= (~err >> 63) << i;
+	}
 }
 
 static void fire(struct hit *hit)
@@ -158,6 +166,8 @@ static void fire(struct hit *hit)
 	hit->frozen = (__s64)bpf_perf_event_read(&freezers, BPF_F_CURRENT_CPU) > 0;
 	hit->pid = id_of(BPF_CORE_READ(task, group_leader));
 	hit->tid = id_of(task);
+	if (copies_stack)
+		copy_stack();
 	bpf_ringbuf_output(&hits, hit, sizeof(*hit), BPF_RB_FORCE_WAKEUP);
 }
 
@@ -193,6 +203,12 @@ static void find_call(const struct pt_regs *regs, union site_cookie site, struct
 	key->frame = regs->rsp;
 	key->process = bpf_get_current_pid_tgid() >> 32;
 	key->trigger = site.trigger;
+	if (stuck_triggers >> site.trigger % MAX_TRIGGERS & 1) {
+		struct task_struct *task = (void *)bpf_get_current_task();
+
+		key->process = id_of(BPF_CORE_READ(task, group_leader));
+		call->tid = id_of(task);
+	}
 	bpf_probe_read_user(&call->returns_to, sizeof(call->returns_to), (void *)key->frame);
 	/* Go moves a stack to grow it. R14 points to the goroutine, whose bounds come first. */
 	if (site.go && !bpf_probe_read_user(&top, sizeof(top), (__u64 *)regs->r14 + 1)) {

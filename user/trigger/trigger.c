@@ -13,6 +13,7 @@ static const struct form {
 	[TRIGGER_SLOW] = { "slower-than", "FUNC=5ms or FUNC@FILE=200us" },
 	[TRIGGER_CRASH] = { "on-crash", "" },
 	[TRIGGER_USDT] = { "on-usdt", "PROVIDER:NAME or PROVIDER:NAME@FILE" },
+	[TRIGGER_STUCK] = { "stuck", "FUNC=5s or FUNC@FILE=200ms" },
 };
 
 /* End the text at @separator, unless that is NULL, and return what followed it. */
@@ -62,7 +63,7 @@ static const char *tidy_usdt(char *name)
 
 static const char *split(struct trigger *trigger, char *text, char **name, char **file)
 {
-	const char *fault = trigger->kind == TRIGGER_SLOW ? take_threshold(trigger, text) : NULL;
+	const char *fault = trigger__times_calls(trigger) ? take_threshold(trigger, text) : NULL;
 
 	*file = cut(strchr(text, '@'));
 	if (!fault)
@@ -86,9 +87,10 @@ int trigger__parse(struct trigger *trigger, const char *kind, const char *value,
 		if (!strcasecmp(kind, forms[i].kind))
 			trigger->kind = i;
 	if (!trigger->kind)
-		return error__set(error, EINVAL,
-				  "'%s' is not a trigger; use on, slower-than, on-crash or on-usdt",
-				  kind);
+		return error__set(
+			error, EINVAL,
+			"'%s' is not a trigger; use on, slower-than, stuck, on-crash or on-usdt",
+			kind);
 	if (trigger->kind == TRIGGER_CRASH)
 		return 0;
 	text = strdup(value);

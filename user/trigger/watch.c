@@ -8,6 +8,8 @@
 #include "source/live.h"
 #include "trigger/probes.h"
 #include "trigger/snapshot.h"
+#include "trigger/stuck.h"
+#include "trigger/unwinder.h"
 
 #define EVENTS_AT_ONCE 64
 /* A thread that reached a probe while tracing was off has no trace, so give it time to pass. */
@@ -22,16 +24,19 @@ struct watch {
 	struct probes *probes; /* NULL without triggers, or once @count is reached */
 	struct trigger_mark marks[MAX_TRIGGERS]; /* a template for each trigger */
 	struct trigger_mark mark;
+	struct stuck_timer stuck;
+	struct snapshot_request snapshot;
+	struct stack_notes first_stacks; /* from when it attached */
 	u64 count;
 	u64 min_interval;
 	u64 taken; /* by the triggers */
 	u64 not_before; /* on CLOCK_MONOTONIC */
 	u64 missed;
-	u64 resumed;
 	int epoll_fd;
 	int wake_fd;
 	atomic_bool wanted;
 	atomic_bool stopped;
+	bool keep_files;
 	bool can_freeze;
 	bool fired;
 };
@@ -52,6 +57,11 @@ static struct watch *create(const struct watch_options *options, struct rtit_err
 	}
 	watch->count = options->count;
 	watch->min_interval = options->min_interval;
+	watch->keep_files = options->keep_files;
+	watch->stuck.fd = -1;
+	watch->snapshot = (struct snapshot_request){ &watch->journal, &watch->mark,
+						     .unwinds = options->unwind,
+						     .earlier = &watch->first_stacks };
 	watch->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	watch->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	for (size_t i = 0; i < options->nr_triggers; i++) {
@@ -72,12 +82,30 @@ static int listen_to(const struct watch *watch, int fd, u32 events)
 static int listen_to_all(const struct watch *watch)
 {
 	if (listen_to(watch, watch->wake_fd, 0) ||
+	    (watch->stuck.fd >= 0 && listen_to(watch, watch->stuck.fd, 0)) ||
 	    (watch->probes && listen_to(watch, probes__fd(watch->probes), 0)))
 		return -1;
 	vec_for_each(opened, &watch->own.opened)
 		if (listen_to(watch, opened->fd, EPOLLET))
 			return -1;
 	return 0;
+}
+
+/* A crash ends the other threads before they can be unwound, so that is done beforehand. */
+static int look_at_stacks(struct watch *watch, const struct watch_options *options)
+{
+	int err = stuck_timer__add_running(&watch->stuck, watch->probes, &watch->journal);
+	struct unwinder *unwinder;
+	bool on_crash = false;
+
+	for (size_t i = 0; i < options->nr_triggers; i++)
+		on_crash |= options->triggers[i].kind == TRIGGER_CRASH;
+	if (err || !on_crash || !options->unwind)
+		return err;
+	unwinder = unwinder__new(&watch->journal);
+	err = unwinder ? unwinder__add_stacks(unwinder, -1, 0, &watch->first_stacks) : -ENOMEM;
+	unwinder__free(unwinder);
+	return err;
 }
 
 static int start(struct watch *watch, const struct watch_options *options, struct rtit_error *error)
@@ -95,12 +123,15 @@ static int start(struct watch *watch, const struct watch_options *options, struc
 				   watch->can_freeze ? &watch->freezer : NULL, options, error);
 	if (err)
 		return err;
-	if (listen_to_all(watch))
+	if (stuck_timer__init(&watch->stuck, options) || listen_to_all(watch))
 		return error__set(error, errno, "cannot wait for triggers: %m");
 	if (!watch->live && capture__track(capture))
 		return error__no_memory(error);
 	capture__lock(capture);
-	err = journal__init(&watch->journal, capture);
+	watch->snapshot.attached = !capture->options.on_exec;
+	err = journal__init(&watch->journal, capture, options->keep_files || options->unwind);
+	if (!err && watch->snapshot.attached)
+		err = look_at_stacks(watch, options);
 	if (!err && watch->live)
 		live_source__tap(watch->live, &watch->journal.sink);
 	capture__unlock(capture);
@@ -153,6 +184,7 @@ int watch__attach(struct watch **result, struct live_source *live,
 static void detach(struct watch *watch)
 {
 	watch->missed = watch__missed(watch);
+	stuck_timer__close(&watch->stuck);
 	probes__close(watch->probes);
 	watch->probes = NULL;
 }
@@ -173,6 +205,7 @@ void watch__close(struct watch *watch)
 		capture__close(&watch->own);
 	}
 	journal__free(&watch->journal);
+	stack_notes__free(&watch->first_stacks);
 	close(watch->epoll_fd);
 	close(watch->wake_fd);
 	free(watch);
@@ -230,15 +263,41 @@ static void mark_hit(struct watch *watch, const struct hit *hit)
 	watch->taken++;
 }
 
-/* If a trigger fires just as a snapshot is requested, handle the trigger first. */
-static bool find_cause(struct watch *watch)
+/* If a probe has fired meanwhile, its snapshot shows the stuck call too. */
+static int find_stuck_call(struct watch *watch)
+{
+	bool began_earlier;
+	struct hit hit;
+	int found = stuck_timer__find(&watch->stuck, watch->probes, &watch->journal,
+				      watch->not_before, &hit, &began_earlier);
+
+	if (found <= 0 || !probes__disarm(watch->probes))
+		return MIN(found, 0);
+	hit.frozen = watch->can_freeze;
+	mark_hit(watch, &hit);
+	watch->mark.flags |= began_earlier ? MARK_BEGAN_EARLIER : 0;
+	return true;
+}
+
+/*
+ * Returns 1 if there is a cause for a snapshot. If a trigger fires just as one is requested, handle
+ * the trigger first.
+ */
+static int find_cause(struct watch *watch)
 {
 	struct hit hit;
+	int found;
 
+	watch->snapshot.copy = NULL;
 	if (watch->probes && probes__take(watch->probes, &hit)) {
 		mark_hit(watch, &hit);
+		watch->snapshot.copy = probes__stack(watch->probes);
 		return true;
 	}
+	/* The unwinder needs the latest mappings. */
+	found = watch->stuck.fd < 0 ? 0 : drain(watch) ?: find_stuck_call(watch);
+	if (found)
+		return found;
 	if (!watch->wanted || (watch->probes && !probes__disarm(watch->probes)))
 		return false;
 	watch->wanted = false;
@@ -278,7 +337,10 @@ static int check(struct watch *watch, struct rtit_error *error)
 	 */
 	if (!watch->live)
 		ended |= has_ended(watch->capture);
-	if (!find_cause(watch)) {
+	err = find_cause(watch);
+	if (err < 0)
+		return error__set(error, -err, "cannot look for stuck calls: %s", strerror(-err));
+	if (!err) {
 		if (drain(watch) || journal__trim(&watch->journal))
 			return error__no_memory(error);
 		return ended && !watch->wanted ? WATCH_ENDED : WATCH_WAITING;
@@ -330,7 +392,7 @@ int watch__save(struct watch *watch, const char *path, struct rtit_error *error)
 	int err;
 
 	capture__lock(watch->capture);
-	err = snapshot__write(&watch->journal, &watch->mark, watch->resumed, path, error);
+	err = snapshot__write(&watch->snapshot, path, error);
 	capture__unlock(watch->capture);
 	return err;
 }
@@ -361,7 +423,7 @@ int watch__resume(struct watch *watch, struct rtit_error *error)
 	int err = 0;
 
 	watch->fired = false;
-	watch->resumed = journal__now(&watch->journal);
+	watch->snapshot.resumed = journal__now(&watch->journal);
 	capture__lock(watch->capture);
 	watch->capture->paused = false;
 	if (watch->can_freeze)
@@ -378,6 +440,12 @@ int watch__resume(struct watch *watch, struct rtit_error *error)
 	/* Wake the caller, in case a snapshot was requested or the target ended in the meantime. */
 	eventfd_write(watch->wake_fd, 1);
 	return err ? error__set(error, -err, "cannot resume the trace: %s", strerror(-err)) : 0;
+}
+
+struct pins *watch__files(struct watch *watch, struct recording_id *recording)
+{
+	*recording = watch->snapshot.recording;
+	return watch->keep_files ? watch->journal.pins : NULL;
 }
 
 bool watch__is_exhausted(const struct watch *watch)

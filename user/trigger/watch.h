@@ -18,6 +18,8 @@
 
 struct capture;
 struct live_source;
+struct pins;
+struct recording_id;
 struct watch;
 
 /* Nothing that it points to is used after the watch has been opened. */
@@ -29,6 +31,8 @@ struct watch_options {
 	bool mapped_only; /* a trigger's FILE must be one that the target has mapped */
 	u64 count; /* how many snapshots the triggers may take; 0 for no limit */
 	u64 min_interval; /* nanoseconds from one snapshot until they may take the next */
+	bool unwind; /* add real stacks to the snapshots */
+	bool keep_files; /* for watch__files() */
 };
 
 enum watch_state {
@@ -67,6 +71,9 @@ void watch__stop(struct watch *watch);
 int watch__save(struct watch *watch, const char *path, struct rtit_error *error);
 const struct trigger_mark *watch__mark(const struct watch *watch);
 int watch__resume(struct watch *watch, struct rtit_error *error);
+
+/* What the build-ID cache needs for the last snapshot. Returns NULL without @keep_files. */
+struct pins *watch__files(struct watch *watch, struct recording_id *recording);
 
 /* Whether the triggers have taken all the snapshots that they may. */
 bool watch__is_exhausted(const struct watch *watch);

@@ -1,99 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * A trigger fires in the kernel, so the trace shows it as an exit from user mode. The first pass
- * numbers each thread's exits and chooses one, and the second pass stops at that one.
- */
 #include <string.h>
 #include "analysis/incident.h"
-
-/* A signal finds a thread just after a SYSCALL or an INT3, or else where it was interrupted. */
-#define LONGEST_TRAP 2
-
-/* An older stray return is more likely to be a switch between coroutines than the cause. */
-#define STRAY_REACH 100000
 
 struct incident_pass {
 	struct analysis analysis;
 	struct stack_hooks hooks;
 	struct incident *incident;
-	struct stacks *stacks;
-	struct map exits; /* how many each thread has made */
-	u64 chosen; /* the number of the exit at which the trigger fired, or 0 */
-	bool exact; /* that exit is at the trigger's address */
-	struct call_id call;
-	struct call_counter counter; /* in the second pass of a slow call */
-	bool is_second;
-	bool done;
+	struct source *source;
+	struct stacks *stacks; /* each one's data is where its thread last went */
+	struct cutoff cutoff;
+	struct call_counter counter; /* of a slow call */
 	int err;
 };
 
-static bool exits_user_mode(const struct step *step)
-{
-	return (step->block || step->kind == STEP_INTERRUPT) && !is_kernel_ip(step->from) &&
-	       (step->ends || is_kernel_ip(step->to));
-}
-
-static u64 count_exit(struct incident_pass *pass, s32 tid)
-{
-	uintptr_t count = (uintptr_t)map__get(&pass->exits, (u32)tid) + 1;
-
-	if (map__put(&pass->exits, (u32)tid, (void *)count))
-		pass->err = -ENOMEM;
-	return count;
-}
-
-static void choose(struct incident_pass *pass, const struct flow_context *context,
-		   const struct step *step, struct stack *stack)
-{
-	struct incident *incident = pass->incident;
-	const struct trigger_mark *mark = &incident->mark;
-	bool exact = mark->ip - step->from <= (mark->kind == TRIGGER_CRASH ? LONGEST_TRAP : 0);
-	u64 number;
-
-	if (!exits_user_mode(step))
-		return;
-	number = count_exit(pass, stack->tid);
-	/* The trace's clock can be behind, never ahead, so prefer an exit at the right address. */
-	if (!(mark->flags & MARK_FROZEN) &&
-	    (clock__time(&context->clock) > mark->time || (pass->exact && !exact)))
-		return;
-	pass->chosen = number;
-	pass->exact = exact;
-	incident->tid = stack->tid;
-	if (mark->kind == TRIGGER_SLOW)
-		pass->call = call_id__of(stack, mark);
-}
-
 static struct code_location location_at(const struct flow_context *context, u64 ip)
 {
-	struct code code;
-
-	view__executed_code(context__view(context, ip), ip, &code);
-	return (struct code_location){
-		code.object, code.object ? object__symbol(code.object, code.address, NULL) : NULL,
-		code.address, ip
-	};
-}
-
-static int copy_chain(struct call_chain *chain, const struct stack *stack, struct code_location top)
-{
-	chain->len = 0;
-	for (u32 i = MAX(stack->depth, 1); i--;) {
-		struct code_location *location = vec_push(chain);
-
-		if (!location)
-			return -ENOMEM;
-		*location = top;
-		if (!i)
-			break;
-		top = (struct code_location){ stack->frames[i - 1].object,
-					      stack->frames[i - 1].symbol, stack->frames[i].site,
-					      stack->frames[i].call_site };
-		/* Omit the kernel's [untraced] frame, which is below that of a signal handler. */
-		if (stack->frames[i].kind == FRAME_UNTRACED)
-			chain->len--;
-	}
-	return 0;
+	return view__location(context__view(context, ip), ip);
 }
 
 static void note_branch(struct incident *incident, const struct flow_context *context,
@@ -121,17 +43,6 @@ static void note_branch(struct incident *incident, const struct flow_context *co
 	};
 }
 
-static bool is_stray(const struct flow_context *context, const struct step *step,
-		     const struct stack *stack)
-{
-	const struct frame *top = &stack->frames[stack->depth - 1];
-
-	if (step->block->kind != INSN_RET || step->ends || top->ret == step->to)
-		return false;
-	return (top->ret && !(top->flags & FRAME_IN_THUNK) && top->kind != FRAME_SIGNAL) ||
-	       !location_at(context, step->to).object;
-}
-
 static void follow_crash(struct incident_pass *pass, const struct flow_context *context,
 			 const struct step *step, const struct stack *stack)
 {
@@ -141,58 +52,92 @@ static void follow_crash(struct incident_pass *pass, const struct flow_context *
 	if (step->kind != STEP_BRANCH || is_kernel_ip(step->from) || insn_is_far(step->block->kind))
 		return;
 	note_branch(pass->incident, context, step);
-	if (!stack->depth || !is_stray(context, step, stack))
+	if (!step__is_stray_return(step, context, stack))
 		return;
 	stray->to = location_at(context, step->to);
 	stray->instructions = 0;
-	pass->err = pass->err ?: copy_chain(&stray->chain, stack, location_at(context, step->from));
+	pass->err = pass->err ?:
+				call_chain__copy(&stray->chain, stack,
+						 location_at(context, step->from));
 }
 
-static void gather(struct incident_pass *pass, const struct flow_context *context,
-		   const struct step *step, struct stack *stack)
+static void note_block(struct incident *incident, const struct block *block, u64 starts)
+{
+	const struct last_block *last =
+		&incident->blocks[(incident->nr_blocks - 1) % INCIDENT_BLOCKS];
+
+	if (block->object == last->object || !object__is_system(block->object))
+		incident->blocks[incident->nr_blocks++ % INCIDENT_BLOCKS] =
+			(struct last_block){ block->object, block->symbol, block->address, starts };
+}
+
+/* A signal that was sent finds the thread at an instruction that has nothing to do with it. */
+static void note_fault(struct incident *incident, const struct flow_context *context, u64 ip)
+{
+	const struct block *block = context__block_at(context, ip);
+	u8 bytes[INSN_MAX_SIZE];
+
+	if (incident->mark.kind != TRIGGER_CRASH || incident->mark.code <= 0 || !block)
+		return;
+	note_block(incident, block, 1);
+	incident->fault = location_at(context, ip);
+	if (!insn__disassemble(context__mode(context), ip, bytes,
+			       insn__fetch(context__view(context, ip), ip, bytes, sizeof(bytes)),
+			       incident->instruction, sizeof(incident->instruction)))
+		incident->instruction[0] = '\0';
+}
+
+static void follow_trigger(struct incident_pass *pass, const struct flow_context *context,
+			   const struct step *step, const struct stack *stack)
 {
 	struct incident *incident = pass->incident;
+	struct incident_thread *thread = &incident->thread;
 
 	if (incident->mark.kind == TRIGGER_CRASH)
 		follow_crash(pass, context, step, stack);
-	if (!exits_user_mode(step) || count_exit(pass, stack->tid) != pass->chosen)
+	if (step->block && pass->analysis.detail == DETAIL_STEPS)
+		note_block(incident, step->block, step__starts(step));
+	if (!cutoff__is_reached(&pass->cutoff))
 		return;
-	pass->done = true;
-	incident->found = true;
-	incident->pid = stack->pid;
-	memcpy(incident->comm, stack->comm, sizeof(incident->comm));
+	thread->has_trace = true;
+	thread->in_system_call = step->kind == STEP_BRANCH;
+	thread->state = (struct task_state){ .pid = stack->pid, .tid = stack->tid };
+	memcpy(thread->state.comm, stack->comm, sizeof(stack->comm));
 	if (incident->stray.instructions > STRAY_REACH)
 		incident->stray.chain.len = 0;
-	if (copy_chain(&incident->chain, stack, location_at(context, step->from)))
-		pass->err = -ENOMEM;
+	note_fault(incident, context, step->from);
+	pass->err = pass->err ?:
+				call_chain__copy(&thread->chain, stack,
+						 location_at(context, step->from));
 	pass->counter.ended = true;
 }
 
-/* Each pass looks at the stack as it is before the step. */
+/* It looks at the stack as it is before the step. */
 static void take_step(struct sink *sink, const struct flow_context *context,
 		      const struct step *step)
 {
 	struct incident_pass *pass = container_of(sink, struct incident_pass, analysis.sink);
-	const struct incident *incident = pass->incident;
-	s32 wanted = pass->is_second ? incident->tid : incident->mark.tid;
+	bool is_own = pass->cutoff.point.exit && context->task.tid == pass->cutoff.point.tid;
+	bool is_call_event = step__is_call_event(step);
 	struct stack *stack;
 
-	if (pass->done || clock__time(&context->clock) < incident->mark.since)
+	if ((!is_own && !is_call_event) || !cutoff__admits(&pass->cutoff, context, step))
 		return;
-	stack = stacks__current(pass->stacks, context);
-	if (stack && (wanted < 0 || stack->tid == wanted))
-		(pass->is_second ? gather : choose)(pass, context, step, stack);
-	if (step__is_call_event(step))
+	stack = stacks__find(pass->stacks, context->task.tid);
+	if (!stack || !step->block)
+		stack = stacks__current(pass->stacks, context);
+	if (stack && is_own)
+		follow_trigger(pass, context, step, stack);
+	if (is_call_event)
 		stacks__call_event(pass->stacks, context, step);
+	if (stack && step->to)
+		stack->data = (void *)(uintptr_t)step->to;
 }
 
 static void on_step(struct sink *sink, const struct flow_context *context, const struct step *step,
-		    u64 times)
+		    u64 times __maybe_unused)
 {
-	struct analysis *analysis = container_of(sink, struct analysis, sink);
-
-	counts__add_step(&analysis->counts, step, times);
-	if (analysis->detail == DETAIL_STEPS)
+	if (container_of(sink, struct analysis, sink)->detail == DETAIL_STEPS)
 		take_step(sink, context, step);
 }
 
@@ -218,43 +163,35 @@ static void free_pass(struct analysis *analysis)
 	struct incident_pass *pass = container_of(analysis, struct incident_pass, analysis);
 
 	stacks__free(pass->stacks);
-	map__free(&pass->exits, NULL);
 	call_counter__free(&pass->counter);
 	free(pass);
 }
 
 int incident_pass__new(struct incident_pass **result, struct analysis **analysis,
 		       struct incident *incident, struct source *source,
-		       const struct incident_pass *first, struct rtit_error *error)
+		       const struct trigger_point *point, struct rtit_error *error)
 {
 	static const struct analysis_ops ops = { .free = free_pass };
 	const struct trigger_mark *mark = source__mark(source);
-	struct incident_pass *pass;
-	bool slow;
-	int err;
+	struct incident_pass *pass = malloc(sizeof(*pass));
+	bool slow = mark->kind == TRIGGER_SLOW;
 
-	if (!mark)
-		return error__set(
-			error, ENODATA,
-			"the trace is not a snapshot that a trigger took; read it with 'rtit profile' or 'rtit script'");
-	err = analysis__need_branches(source__config(source), error);
-	pass = err ? NULL : malloc(sizeof(*pass));
 	if (!pass)
-		return err ?: error__no_memory(error);
+		return error__no_memory(error);
 	incident->mark = *mark;
-	slow = first && mark->kind == TRIGGER_SLOW;
+	incident->recorded = machine__recording_time(source__machine(source));
+	machine__keep_history(source__machine(source));
 	*pass = (struct incident_pass){
-		.analysis = { &ops,
-			      first && mark->kind == TRIGGER_CRASH ? DETAIL_STEPS : DETAIL_CALLS,
+		.analysis = { &ops, slow ? DETAIL_CALLS : DETAIL_STEPS,
 			      .sink = { .step = on_step, .call_event = take_step } },
 		.hooks = { .enter = on_enter, .leave = on_leave },
 		.incident = incident,
+		.source = source,
 		.stacks = stacks__new(slow ? &pass->hooks : NULL, source__machine(source)),
-		.chosen = first ? first->chosen : 0,
-		.is_second = first,
+		.cutoff = { mark, *point, 0 },
 	};
 	if (!pass->stacks ||
-	    (slow && call_counter__init(&pass->counter, first->call, incident->tid))) {
+	    (slow && call_counter__init(&pass->counter, point->call, point->tid))) {
 		free_pass(&pass->analysis);
 		return error__no_memory(error);
 	}
@@ -264,26 +201,100 @@ int incident_pass__new(struct incident_pass **result, struct analysis **analysis
 	return 0;
 }
 
-bool incident_pass__is_done(const struct incident_pass *pass)
+/* Of a thread's notes, a later one is only there if the earlier has no frames. */
+static int index_notes(const struct stack_notes *notes, struct map *by_tid)
 {
-	return pass->done;
+	int err = 0;
+
+	for (size_t i = 0; !err && notes && i < notes->len; i++)
+		err = map__put(by_tid, (u32)notes->items[i]->tid, notes->items[i]);
+	return err;
+}
+
+static int describe_thread(const struct incident_pass *pass, struct incident_thread *thread,
+			   const struct stack_note *real)
+{
+	const struct stack *stack = stacks__find(pass->stacks, thread->state.tid);
+	const struct machine *machine = source__machine(pass->source);
+	const struct trigger_mark *mark = &pass->incident->mark;
+	struct view view, kernel;
+	int err = 0;
+
+	machine__user_view(machine, thread->state.pid, mark->time, &view);
+	machine__kernel_view(machine, mark->time, &kernel);
+	if (!thread->has_trace && stack && stack->depth) {
+		const struct frame *top = &stack->frames[stack->depth - 1];
+		u64 ip = (uintptr_t)stack->data;
+
+		thread->has_trace = true;
+		thread->in_system_call = top->kind == FRAME_UNTRACED && top->ret > top->call_site;
+		err = call_chain__copy(&thread->chain, stack,
+				       view__location(is_kernel_ip(ip) ? &kernel : &view, ip));
+	}
+	/* With no switch and no trace, it has not run since the snapshot begins. */
+	if (thread->state.state == STATE_UNKNOWN && !thread->has_trace && real &&
+	    (real->flags & STACK_WAS_BLOCKED)) {
+		thread->state.state = STATE_BLOCKED;
+		thread->state.since = mark->since;
+		thread->state.at_least = true;
+	}
+	return err ?: call_chain__extend(&thread->chain, real, &view);
+}
+
+/* Those of the trigger's process, and any other whose stack is stored. */
+static int add_threads(struct incident_pass *pass, const struct task_states *states,
+		       const struct map *notes)
+{
+	struct incident *incident = pass->incident;
+	struct incident_thread *own = &incident->thread;
+	int err = 0;
+
+	if (!own->has_trace && incident->mark.tid >= 0)
+		own->state = (struct task_state){ .pid = incident->mark.pid,
+						  .tid = incident->mark.tid };
+	vec_for_each(state, states) {
+		const struct stack_note *real = map__get(notes, (u32)state->tid);
+		struct incident_thread *thread;
+
+		if (state->tid == own->state.tid)
+			own->state = *state;
+		if (err || state->tid == own->state.tid || (state->pid != own->state.pid && !real))
+			continue;
+		thread = vec_push(&incident->others);
+		if (!thread)
+			return -ENOMEM;
+		thread->state = *state;
+		err = describe_thread(pass, thread, real);
+	}
+	return err ?: describe_thread(pass, own, map__get(notes, (u32)own->state.tid));
 }
 
 int incident_pass__finish(struct incident_pass *pass)
 {
-	if (pass->err || stacks__out_of_memory(pass->stacks))
-		return -ENOMEM;
-	if (!pass->is_second)
-		return !!pass->chosen;
-	if (pass->incident->mark.kind != TRIGGER_SLOW)
-		return 0;
-	return call_counter__finish(&pass->counter, &pass->incident->call);
+	struct incident *incident = pass->incident;
+	struct task_states states = {};
+	struct map notes = {};
+	int err = pass->err ?: stacks__out_of_memory(pass->stacks) ? -ENOMEM : 0;
+
+	err = err   ?:
+		      machine__task_states(source__machine(pass->source), incident->mark.time,
+					   &states);
+	err = err ?: index_notes(source__stacks(pass->source), &notes);
+	err = err ?: add_threads(pass, &states, &notes);
+	map__free(&notes, NULL);
+	vec_free(&states);
+	if (err || incident->mark.kind != TRIGGER_SLOW)
+		return err;
+	return call_counter__finish(&pass->counter, &incident->call);
 }
 
 void incident__free(struct incident *incident)
 {
 	totals__free(&incident->totals);
-	vec_free(&incident->chain);
+	vec_free(&incident->thread.chain);
+	vec_for_each(thread, &incident->others)
+		vec_free(&thread->chain);
+	vec_free(&incident->others);
 	vec_free(&incident->stray.chain);
 	profile__free(&incident->call.profile);
 }

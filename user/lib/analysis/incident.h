@@ -1,35 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * What a snapshot shows of the moment of its trigger. That takes two passes: only the end of the
- * first shows where in the trace the trigger fired, and the second collects what led up to that.
- */
+/* What a snapshot shows of the moment of its trigger. */
 #ifndef RTIT_ANALYSIS_INCIDENT_H
 #define RTIT_ANALYSIS_INCIDENT_H
 
-#include "analysis/analysis.h"
-#include "analysis/slow_call.h"
+#include "analysis/call_chain.h"
+#include "analysis/trigger_point.h"
 
 #define INCIDENT_BRANCHES 16
-
-struct code_location {
-	struct object *object; /* NULL where nothing is mapped */
-	const struct symbol *symbol; /* or NULL */
-	u64 address; /* in @object */
-	u64 ip;
-};
-
-/* The innermost frame comes first. Each of the others is at the branch to its callee. */
-struct call_chain {
-	struct code_location *items;
-	size_t len;
-	size_t cap;
-};
+#define INCIDENT_BLOCKS	  1024
+#define INSN_TEXT_SIZE	  96
 
 struct last_branch {
 	struct code_location from;
 	struct code_location to;
 	u64 times; /* in a row */
 	enum insn_kind kind;
+};
+
+/* Instructions that ran in a row. */
+struct last_block {
+	struct object *object;
+	const struct symbol *symbol;
+	u64 address;
+	u64 starts; /* as in struct block */
 };
 
 /* A return that did not go to its caller, for example because the stack was overwritten. */
@@ -39,17 +32,26 @@ struct stray_return {
 	u64 instructions; /* that ran after it */
 };
 
+struct incident_thread {
+	struct task_state state;
+	struct call_chain chain;
+	bool has_trace;
+	bool in_system_call;
+};
+
 /* Its locations are valid until the source of the second pass is closed. */
 struct incident {
 	struct trigger_mark mark;
 	struct totals totals; /* of the whole snapshot, for its problems */
-	bool found; /* the snapshot has trace of the thread; without, the rest is empty */
-	s32 pid;
-	s32 tid;
-	char comm[16];
-	struct call_chain chain;
+	struct timespec recorded;
+	struct incident_thread thread; /* of the trigger; its ID is 0 if none is known */
+	VEC(struct incident_thread) others;
+	struct last_block blocks[INCIDENT_BLOCKS]; /* of the program's own code; a ring */
+	size_t nr_blocks; /* so far */
 
 	/* Of a crash. */
+	struct code_location fault;
+	char instruction[INSN_TEXT_SIZE]; /* at @fault, or empty */
 	struct stray_return stray;
 	struct last_branch branches[INCIDENT_BRANCHES]; /* the oldest first */
 	size_t nr_branches;
@@ -59,16 +61,11 @@ struct incident {
 
 struct incident_pass;
 
-/*
- * An analysis for the first pass or, given that as @first, for the second. Both fill in @incident,
- * which must be zeroed before the first. *@pass lives as long as *@analysis.
- */
+/* An analysis that fills in @incident, which starts zeroed. *@pass lives as long as *@analysis. */
 int incident_pass__new(struct incident_pass **pass, struct analysis **analysis,
 		       struct incident *incident, struct source *source,
-		       const struct incident_pass *first, struct rtit_error *error);
-/* Whether the rest of the trace is not needed. */
-bool incident_pass__is_done(const struct incident_pass *pass);
-/* Returns 1 if a second pass is needed, or else 0 or -ENOMEM. */
+		       const struct trigger_point *point, struct rtit_error *error);
+/* After the last step. Returns 0 or -ENOMEM. */
 int incident_pass__finish(struct incident_pass *pass);
 
 void incident__free(struct incident *incident);

@@ -7,12 +7,20 @@
 #include "analysis/catalog.h"
 #include "analysis/slice_limiter.h"
 
-#define NO_FRAME UINT32_MAX
+#define NO_SLICE UINT32_MAX
 
-/* What is kept for each thread. A frame's data is the time at which its slice began. */
+struct open_slice {
+	u64 began;
+	const struct site *inlined; /* the first line that ran in it; NULL for a frame's slice */
+	u32 frame; /* the index of its frame, or of the one that it is inlined in */
+};
+
+/* What is kept for each thread. */
 struct thread_track {
 	struct limited_track held;
-	u32 first; /* the outermost frame that is asked for, or NO_FRAME */
+	VEC(struct open_slice) open;
+	u64 now; /* when it last entered, left or ran anything */
+	u32 first; /* the outermost open slice that is asked for, or NO_SLICE */
 	u32 begun; /* from there up to this one, their beginnings are written */
 	bool described;
 };
@@ -26,7 +34,7 @@ struct slices {
 	u64 to;
 	struct stacks *stacks;
 	struct catalog catalog;
-	struct map matches; /* by a symbol: &chosen or &not_chosen */
+	struct function_filter filter;
 	struct slice_limiter limiter;
 	VEC(struct thread_track *) threads; /* those that are described, while events may be held */
 	u32 nr_tracks;
@@ -44,24 +52,6 @@ static struct slices *slices_of(struct stack_hooks *hooks)
 static u64 now_of(const struct stack *stack)
 {
 	return stack->time ?: stack->insns;
-}
-
-static bool is_chosen(struct slices *slices, const struct frame *frame)
-{
-	static char chosen, not_chosen;
-	char *match;
-
-	if (!slices->options.nr_functions || !frame->symbol)
-		return !slices->options.nr_functions;
-	match = map__get(&slices->matches, (uintptr_t)frame->symbol);
-	if (match)
-		return match == &chosen;
-	match = &not_chosen;
-	for (size_t i = 0; i < slices->options.nr_functions; i++)
-		if (symbol_name__match(frame->symbol->name, slices->options.functions[i]))
-			match = &chosen;
-	slices->out_of_memory |= !!map__put(&slices->matches, (uintptr_t)frame->symbol, match);
-	return match == &chosen;
 }
 
 static void emit(struct slices *slices, struct thread_track *thread, struct slice_event event)
@@ -94,6 +84,59 @@ static void start(struct slices *slices, const struct stack *stack)
 	slices->to = time_bound__resolve(slices->options.time.to, now_of(stack));
 }
 
+static void open_slice(struct slices *slices, struct thread_track *thread,
+		       const struct site *inlined, u32 frame, const char *name)
+{
+	if (vec_add(&thread->open,
+		    (struct open_slice){ MAX(thread->now, slices->from), inlined, frame })) {
+		slices->out_of_memory = true;
+	} else if (thread->first == NO_SLICE && function_filter__matches(&slices->filter, name)) {
+		thread->first = thread->open.len - 1;
+		thread->begun = thread->first;
+	}
+}
+
+/* Write the beginnings that have been waiting. */
+static void begin_all(struct slices *slices, const struct stack *stack, struct thread_track *thread)
+{
+	for (; thread->begun < thread->open.len; thread->begun++) {
+		const struct open_slice *slice = &thread->open.items[thread->begun];
+		const struct function_entry *entry =
+			slice->inlined ?
+				slice->inlined->entry :
+				catalog__frame(&slices->catalog, &stack->frames[slice->frame]);
+
+		slices->out_of_memory |= !entry;
+		if (entry)
+			emit(slices, thread,
+			     (struct slice_event){ .time = slice->began,
+						   .function = &entry->function,
+						   .kind = SLICE_BEGIN });
+	}
+}
+
+static void close_slice(struct slices *slices, const struct stack *stack,
+			struct thread_track *thread)
+{
+	u32 index = thread->open.len - 1;
+	u64 began = thread->open.items[index].began, ended = MIN(thread->now, slices->to);
+
+	if (thread->first != NO_SLICE) {
+		slices->summary.slices += began <= ended;
+		if (began <= ended && ended - began >= slices->limiter.min_duration)
+			begin_all(slices, stack, thread);
+		if (thread->begun > index) {
+			emit(slices, thread,
+			     (struct slice_event){
+				     .time = ended, .value = ended - began, .kind = SLICE_END });
+			thread->begun = index;
+		}
+	}
+	if (thread->first == index)
+		thread->first = NO_SLICE;
+	thread->open.len = index;
+}
+
 static void enter(struct stack_hooks *hooks, struct stack *stack, struct frame *frame,
 		  enum enter_reason reason __maybe_unused)
 {
@@ -102,51 +145,71 @@ static void enter(struct stack_hooks *hooks, struct stack *stack, struct frame *
 
 	if (unlikely(!slices->started))
 		start(slices, stack);
-	frame->data = (void *)(uintptr_t)MAX(now_of(stack), slices->from);
-	if (thread && thread->first == NO_FRAME && is_chosen(slices, frame)) {
-		thread->first = stack->depth - 1;
-		thread->begun = thread->first;
-	}
+	if (!thread)
+		return;
+	thread->now = now_of(stack);
+	open_slice(slices, thread, NULL, stack->depth - 1,
+		   frame->symbol ? frame->symbol->name : NULL);
 }
 
-/* Write the beginnings that have been waiting. */
-static void begin_all(struct slices *slices, const struct stack *stack, struct thread_track *thread)
-{
-	for (; thread->begun < stack->depth; thread->begun++) {
-		const struct frame *frame = &stack->frames[thread->begun];
-		const struct function_entry *entry = catalog__frame(&slices->catalog, frame);
-
-		slices->out_of_memory |= !entry;
-		if (entry)
-			emit(slices, thread,
-			     (struct slice_event){ .time = (uintptr_t)frame->data,
-						   .function = &entry->function,
-						   .kind = SLICE_BEGIN });
-	}
-}
-
-static void leave(struct stack_hooks *hooks, struct stack *stack, struct frame *frame,
-		  enum leave_reason reason __maybe_unused)
+static void leave(struct stack_hooks *hooks, struct stack *stack,
+		  struct frame *frame __maybe_unused, enum leave_reason reason __maybe_unused)
 {
 	struct slices *slices = slices_of(hooks);
-	u64 began = (uintptr_t)frame->data, ended = MIN(now_of(stack), slices->to);
 	struct thread_track *thread = stack->data;
-	u32 index = stack->depth - 1;
 
 	slices->summary.ended = MAX(slices->summary.ended, now_of(stack));
-	if (!thread || thread->first == NO_FRAME)
+	if (!thread)
 		return;
-	slices->summary.slices += began <= ended;
-	if (began <= ended && ended - began >= slices->limiter.min_duration)
-		begin_all(slices, stack, thread);
-	if (thread->begun > index) {
-		emit(slices, thread,
-		     (struct slice_event){
-			     .time = ended, .value = ended - began, .kind = SLICE_END });
-		thread->begun = index;
+	thread->now = now_of(stack);
+	while (thread->open.len &&
+	       thread->open.items[thread->open.len - 1].frame >= stack->depth - 1)
+		close_slice(slices, stack, thread);
+}
+
+/* Have the slices above @base be those of the functions that hold @site. Returns how many are open. */
+static size_t follow_site(struct slices *slices, const struct stack *stack,
+			  struct thread_track *thread, size_t base, const struct site *site)
+{
+	const struct site *open;
+	size_t index;
+
+	if (!site || !site->outer)
+		return base;
+	index = follow_site(slices, stack, thread, base, site->outer);
+	open = index < thread->open.len ? thread->open.items[index].inlined : NULL;
+	if (!open || open->entry != site->entry || open->outer != site->outer) {
+		while (thread->open.len > index)
+			close_slice(slices, stack, thread);
+		open_slice(slices, thread, site, stack->depth - 1, site->entry->function.name);
 	}
-	if (thread->first == index)
-		thread->first = NO_FRAME;
+	return MIN(index + 1, thread->open.len);
+}
+
+/* The time since the last step goes to the last instruction of this one. */
+static void ran(struct stack_hooks *hooks, struct stack *stack, const struct step *step)
+{
+	struct slices *slices = slices_of(hooks);
+	struct thread_track *thread = stack->data;
+	const struct block *block = step->block;
+	size_t base = thread ? thread->open.len : 0, kept;
+	u64 starts = block->starts;
+
+	while (base && thread->open.items[base - 1].inlined)
+		base--;
+	for (int i = 0; base && i < step->insns; i++, starts &= starts - 1) {
+		const struct site *site = catalog__site(&slices->catalog, block->object,
+							block->symbol,
+							block->address + __builtin_ctzll(starts));
+
+		slices->out_of_memory |= !site;
+		for (kept = follow_site(slices, stack, thread, base, site);
+		     thread->open.len > kept;)
+			close_slice(slices, stack, thread);
+		thread->now += !stack->time;
+	}
+	if (thread)
+		thread->now = now_of(stack);
 }
 
 static void on_event(struct stack_hooks *hooks, struct stack *stack, const struct flow_event *event)
@@ -159,7 +222,7 @@ static void on_event(struct stack_hooks *hooks, struct stack *stack, const struc
 		mark.kind = SLICE_GAP;
 		mark.value = event->detail;
 	} else if (event->kind == EVENT_PTW && thread &&
-		   (thread->first != NO_FRAME || !slices->options.nr_functions)) {
+		   (thread->first != NO_SLICE || !slices->filter.names.len)) {
 		mark.kind = SLICE_PTWRITE;
 		mark.value = event->payload;
 	} else {
@@ -180,7 +243,7 @@ static void named(struct stack_hooks *hooks, struct stack *stack)
 		return;
 	if (!stack->data) {
 		thread->held.track.id = ++slices->nr_tracks;
-		thread->first = NO_FRAME;
+		thread->first = NO_SLICE;
 		stack->data = thread;
 	}
 	thread->held.track.pid = stack->pid;
@@ -195,6 +258,8 @@ static void ended(struct stack_hooks *hooks, struct stack *stack)
 	struct slices *slices = slices_of(hooks);
 	struct thread_track *thread = stack->data;
 
+	if (thread)
+		vec_free(&thread->open);
 	if (thread && thread->described && slices->options.max_slices)
 		return;
 	/* The threads that last to the end may be asked for by slices__track(). */
@@ -204,10 +269,14 @@ static void ended(struct stack_hooks *hooks, struct stack *stack)
 		free(thread);
 }
 
-static void step(struct sink *sink, const struct flow_context *context __maybe_unused,
-		 const struct step *step, u64 times)
+static void step(struct sink *sink, const struct flow_context *context, const struct step *step,
+		 u64 times)
 {
-	counts__add_step(&container_of(sink, struct analysis, sink)->counts, step, times);
+	struct slices *slices = container_of(sink, struct slices, analysis.sink);
+
+	counts__add_step(&slices->analysis.counts, step, times);
+	if (slices->options.inlined)
+		stacks__step(slices->stacks, context, step);
 }
 
 static void call_event(struct sink *sink, const struct flow_context *context,
@@ -227,7 +296,7 @@ static void free_slices(struct analysis *analysis)
 		free(*thread);
 	vec_free(&slices->threads);
 	vec_free(&slices->limiter.events);
-	map__free(&slices->matches, NULL);
+	function_filter__free(&slices->filter);
 	catalog__free(&slices->catalog);
 	free(slices);
 }
@@ -243,9 +312,11 @@ int slices__new(struct slices **result, struct analysis **analysis, struct sourc
 	if (!slices)
 		return err ?: error__no_memory(error);
 	*slices = (struct slices){
-		.analysis = { &ops, DETAIL_CALLS,
+		.analysis = { &ops, options->inlined ? DETAIL_STEPS : DETAIL_CALLS,
 			      .sink = { .step = step, .call_event = call_event } },
-		.hooks = { enter, leave, named, ended, on_event, NULL },
+		.hooks = { enter, leave, named, ended, on_event, ran },
+		.catalog.inlined = options->inlined,
+		.filter.names = options->functions,
 		.options = *options,
 		.writer = writer,
 		.stacks = stacks__new(&slices->hooks, source__machine(source)),

@@ -7,6 +7,7 @@
 #define RTIT_ANALYSIS_SLICES_H
 
 #include "analysis/analysis.h"
+#include "analysis/function_filter.h"
 #include "util/time_range.h"
 
 struct slices;
@@ -19,8 +20,9 @@ struct slices_options {
 	 */
 	size_t max_slices;
 	struct time_range time; /* slices are cut to this */
-	const char *const *functions; /* if there are any: only their calls, and all within those */
-	size_t nr_functions;
+	struct function_names
+		functions; /* if there are any: only their calls, and all within those */
+	bool inlined; /* an inlined function gets a slice too */
 };
 
 struct track {

@@ -154,6 +154,12 @@ u64 stacks__guesses(const struct stacks *stacks);
 /* Demangled; "[unknown]" without a symbol, and "[untraced]" or "[held]" for those kinds. */
 const char *frame__name(const struct frame *frame);
 
+/* Whether it is a step of a lazy binding, which the function that was called will replace. */
+static inline bool frame__is_binding(const struct frame *frame)
+{
+	return frame->passing;
+}
+
 /* Whether a frame that is left for @reason was seen from its beginning to its end. */
 static inline bool frame__is_whole(const struct frame *frame, enum leave_reason reason)
 {

@@ -115,6 +115,16 @@ static inline bool step__is_call_event(const struct step *step)
 	return !block__same_function(step->block, step->target);
 }
 
+/* The bits of @step->block->starts for the instructions that ran. */
+static inline u64 step__starts(const struct step *step)
+{
+	u64 rest = step->insns == step->block->insns ? 0 : step->block->starts;
+
+	for (int i = 0; rest && i < step->insns; i++)
+		rest &= rest - 1;
+	return step->block->starts ^ rest;
+}
+
 /* All of @block ran, and control went on to @target, at @to. */
 static inline struct step step__through(const struct block *block, bool taken, u64 to,
 					const struct block *target)

@@ -32,13 +32,8 @@ struct file {
 	struct symtab symtab;
 };
 
-static bool same_contents(const struct stat *a, const struct stat *b)
-{
-	return a->st_size == b->st_size && !memcmp(&a->st_mtim, &b->st_mtim, sizeof(a->st_mtim));
-}
-
 /* Take over @fd as the file's contents. */
-static void adopt(struct file *file, int fd)
+static void adopt(struct file *file, int fd, bool modified)
 {
 	struct object *object = &file->object;
 	int err = fstat(fd, &file->status) ? -errno : 0;
@@ -49,7 +44,7 @@ static void adopt(struct file *file, int fd)
 	if (!err && !file->raw) {
 		elffile__build_id(fd, &file->build_id);
 		object->entry_point = elffile__entry_point(fd);
-		if (finder__is_too_new(&file->files->finder, &file->id, &file->status))
+		if (modified)
 			object->doubts |= DOUBT_MODIFIED;
 		err = elffile__segments(fd, &file->segments);
 	}
@@ -68,14 +63,16 @@ static void adopt(struct file *file, int fd)
 static bool ready(struct file *file)
 {
 	struct rtit_error error;
+	bool modified;
 	int fd;
 
 	if (file->fd < 0 && !file->object.problem) {
-		fd = finder__open(&file->files->finder, &file->id, &file->mapper, &error);
+		fd = finder__open(&file->files->finder, &file->id, &file->mapper, &modified,
+				  &error);
 		if (fd < 0)
 			object__fail(&file->object, "%s", error.message);
 		else
-			adopt(file, fd);
+			adopt(file, fd, modified);
 	}
 	return !file->object.problem;
 }
@@ -86,7 +83,7 @@ static bool unchanged(struct file *file)
 	struct build_id id;
 	struct stat now = {};
 
-	if (!fstat(file->fd, &now) && same_contents(&now, &file->status))
+	if (!fstat(file->fd, &now) && io__same_contents(&now, &file->status))
 		return true;
 	elffile__build_id(file->fd, &id);
 	if (id.size && now.st_size == file->status.st_size &&
@@ -203,7 +200,7 @@ static int file_open(struct object *object, const char *section)
 		if (section && elffile__section_type(file->fd, section) == SHT_NULL)
 			fd = open_debug(file, section);
 		else
-			fd = io__open("/proc/self/fd/%d", file->fd);
+			fd = io__reopen(file->fd);
 	}
 	pthread_mutex_unlock(&object->lock);
 	return fd;
@@ -291,7 +288,7 @@ static bool supersedes(const struct file *file, int fd)
 		return false;
 	if (!file->status.st_ino)
 		return file->object.problem;
-	return !same_contents(&status, &file->status) &&
+	return !io__same_contents(&status, &file->status) &&
 	       (file->object.problem || !file->id.build_id.size);
 }
 
@@ -326,7 +323,7 @@ struct object *files__get(struct files *files, const struct file_id *id,
 	pthread_mutex_lock(&file->object.lock);
 	file->mapper = *mapper;
 	if (fd >= 0 && file->fd < 0)
-		adopt(file, fd);
+		adopt(file, fd, false);
 	else
 		io__close(&fd);
 	pthread_mutex_unlock(&file->object.lock);
@@ -349,7 +346,7 @@ static int open_named(struct files *files, const char *path, bool raw, struct fi
 	if (fd < 0)
 		return error__set(error, -fd, "cannot open %s: %s", path, io__strerror(fd));
 	file->raw = raw;
-	adopt(file, fd);
+	adopt(file, fd, false);
 	if (file->object.problem)
 		return error__set(error, ENOEXEC, "%s: %s", path, file->object.problem);
 	return 0;

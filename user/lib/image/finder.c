@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 #include "image/elffile.h"
 #include "image/pins.h"
+#include "util/digest.h"
+#include "util/file.h"
 
-#define DEBUG_DIR "/usr/lib/debug"
-#define DELETED	  " (deleted)"
+#define DELETED " (deleted)"
 
 struct file_search {
 	const struct finder *finder;
@@ -47,15 +48,31 @@ int file_id__compare(const void *a, const void *b)
 	return order ?: strcmp(left->path, right->path);
 }
 
-bool finder__is_too_new(const struct finder *finder, const struct file_id *id,
-			const struct stat *status)
+struct build_id file_id__key(const struct file_id *id, const struct recording_id *recording)
 {
+	struct {
+		struct recording_id recording;
+		u64 numbers[3];
+		char path[PATH_MAX];
+	} all = { *recording, { id->device, id->inode, id->vdso_bits }, "" };
+	struct build_id key = { .size = DIGEST_SIZE };
+	size_t length = strnlen(id->path, sizeof(all.path));
+
+	if (id->build_id.size)
+		return id->build_id;
+	memcpy(all.path, id->path, length);
+	digest__bytes(&all, offsetof(typeof(all), path) + length, key.bytes);
+	return key;
+}
+
+static bool is_too_new(const struct finder *finder, const struct file_id *id, int fd)
+{
+	struct stat status;
 	/* The ctime also shows an older file that was moved in. Under --symfs, all files were. */
-	const struct timespec *changed = *finder->symfs ? &status->st_mtim : &status->st_ctim;
+	const struct timespec *changed = *finder->symfs ? &status.st_mtim : &status.st_ctim;
 
 	return finder->recorded.tv_sec && !id->build_id.size && !id->vdso_bits &&
-	       (ascending(changed->tv_sec, finder->recorded.tv_sec) ?:
-			ascending(changed->tv_nsec, finder->recorded.tv_nsec)) > 0;
+	       !fstat(fd, &status) && timespec__compare(changed, &finder->recorded) > 0;
 }
 
 static void begin(struct file_search *search, const struct finder *finder, const struct file_id *id)
@@ -142,6 +159,7 @@ static bool try_path(struct file_search *search)
 	if (path[0] == '[' || (search->deleted && !can_verify(search)))
 		return false;
 	return offer(search, io__open("%s%s", symfs, path), true) ||
+	       (*symfs && offer(search, io__open("%s/%s", symfs, basename(path)), false)) ||
 	       (*symfs && can_verify(search) && offer(search, io__open("%s", path), false));
 }
 
@@ -163,8 +181,8 @@ static bool try_vdso(struct file_search *search)
 	return found;
 }
 
-static int open_by_build_id(const char *root, const char *directory, const struct build_id *id,
-			    const char *separator, const char *suffix)
+int finder__open_by_build_id(const char *root, const char *directory, const struct build_id *id,
+			     const char *separator, const char *suffix)
 {
 	char text[BUILD_ID_TEXT];
 
@@ -177,6 +195,7 @@ int finder__open_cached(const struct finder *finder, const struct build_id *id, 
 {
 	const char *const caches[][2] = {
 		{ *finder->symfs ? finder->symfs : NULL, "/.debug" },
+		{ finder->directory, "/.debug" },
 		{ secure_getenv("PERF_BUILDID_DIR"), "" },
 		{ secure_getenv("HOME"), "/.debug" },
 	};
@@ -184,7 +203,7 @@ int finder__open_cached(const struct finder *finder, const struct build_id *id, 
 
 	for (size_t i = 0; fd < 0 && id->size && i < ARRAY_SIZE(caches); i++)
 		if (caches[i][0])
-			fd = open_by_build_id(caches[i][0], caches[i][1], id, "/", name);
+			fd = finder__open_by_build_id(caches[i][0], caches[i][1], id, "/", name);
 	return fd;
 }
 
@@ -196,8 +215,16 @@ static bool try_build_id(struct file_search *search)
 
 	return id->size &&
 	       (offer(search, finder__open_cached(finder, id, name), false) ||
-		offer(search, open_by_build_id(finder->symfs, DEBUG_DIR, id, "", ""), false) ||
+		offer(search, finder__open_by_build_id(finder->symfs, DEBUG_DIR, id, "", ""),
+		      false) ||
 		offer(search, debuginfod__open(id, false), false));
+}
+
+static bool try_pins(struct file_search *search)
+{
+	struct pins *pins = search->finder->pins;
+
+	return pins && offer(search, pins__open(pins, search->id), false);
 }
 
 int finder__pin(const struct finder *finder, const struct file_id *id, const struct mapper *mapper)
@@ -205,8 +232,7 @@ int finder__pin(const struct finder *finder, const struct file_id *id, const str
 	struct file_search search;
 
 	begin(&search, finder, id);
-	if ((finder->pins && offer(&search, pins__open(finder->pins, id), false)) ||
-	    try_process(&search, mapper) || try_path(&search))
+	if (try_pins(&search) || try_process(&search, mapper) || try_path(&search))
 		return search.fd;
 	return search.cause;
 }
@@ -239,91 +265,87 @@ static int explain(const struct file_search *search, struct rtit_error *error)
 			  io__strerror(search->cause), remedy);
 }
 
+int finder__open_archived(const struct finder *finder, struct found_file *file,
+			  struct rtit_error *error)
+{
+	const struct member_header *member =
+		finder->archive ? archive__find(finder->archive, file->kind, &file->key) : NULL;
+
+	if (!member)
+		return -ENOENT;
+	file->modified = member->flags & MEMBER_MODIFIED;
+	return archive__unpack(finder->archive, member, error);
+}
+
+int finder__report(const struct finder *finder, const struct found_file *file)
+{
+	if (finder->observer)
+		finder->observer->found(finder->observer, file);
+	return file->fd;
+}
+
+/* A copy in the trace's archive or, of a file without a build ID, one that its recorder cached. */
+static struct found_file open_copy(const struct finder *finder, const struct file_id *id,
+				   struct rtit_error *error)
+{
+	struct found_file file = { MEMBER_CODE, file_id__key(id, &finder->recording),
+				   .path = id->path };
+
+	file.fd = finder__open_archived(finder, &file, error);
+	if (file.fd == -ENOENT && !id->build_id.size && !finder->live)
+		file.fd = finder__open_cached(finder, &file.key, "elf");
+	return file;
+}
+
 int finder__open(const struct finder *finder, const struct file_id *id, const struct mapper *mapper,
-		 struct rtit_error *error)
+		 bool *modified, struct rtit_error *error)
 {
+	struct found_file file;
 	struct file_search search;
+	bool unpacking_failed;
 
+	error->message[0] = '\0';
+	file = open_copy(finder, id, error);
+	unpacking_failed = error->message[0];
 	begin(&search, finder, id);
-	if ((id->vdso_bits ? try_vdso(&search) :
-			     try_path(&search) || try_process(&search, mapper)) ||
-	    try_build_id(&search))
-		return search.fd;
-	return explain(&search, error);
-}
-
-struct debug_search {
-	struct build_id build_id;
-	u32 checksum; /* from .gnu_debuglink, for a file without a build ID */
-	const char *section;
-	int fd;
-};
-
-/* The CRC-32 of ISO 3309, as objcopy computes it. */
-static u32 checksum(int fd)
-{
-	u32 table[256], crc = ~0U;
-	u8 buffer[16384];
-	ssize_t size;
-
-	for (u32 i = 0; i < ARRAY_SIZE(table); i++) {
-		table[i] = i;
-		for (int bit = 0; bit < 8; bit++)
-			table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xedb88320 : 0);
+	if (offer(&search, file.fd, false) || try_pins(&search)) {
+		file.fd = search.fd;
+	} else if ((id->vdso_bits ? try_vdso(&search) :
+				    try_path(&search) || try_process(&search, mapper)) ||
+		   try_build_id(&search)) {
+		file.fd = search.fd;
+		file.modified = is_too_new(finder, id, file.fd);
+	} else {
+		file.fd = unpacking_failed ? file.fd : explain(&search, error);
+		file.problem = error->message;
 	}
-	while ((size = read(fd, buffer, sizeof(buffer))) > 0)
-		for (ssize_t i = 0; i < size; i++)
-			crc = table[(crc ^ buffer[i]) & 0xff] ^ crc >> 8;
-	return ~crc;
+	*modified = file.modified;
+	return finder__report(finder, &file);
 }
 
-static bool offer_debug(struct debug_search *search, int fd)
+int finder__open_perf_map(const struct finder *finder, const char *path)
 {
-	struct build_id found;
+	struct rtit_error ignored;
+	struct found_file file = open_copy(finder, &(struct file_id){ .path = path }, &ignored);
 
-	elffile__build_id(fd, &found);
-	if (elffile__section_type(fd, search->section) != SHT_NULL &&
-	    (search->build_id.size ? !build_id__compare(&found, &search->build_id) :
-				     checksum(fd) == search->checksum)) {
-		search->fd = fd;
-		return true;
-	}
-	io__close(&fd);
-	return false;
+	if (file.fd < 0 && *finder->symfs)
+		file.fd = io__open("%s%s", finder->symfs, path);
+	if (file.fd < 0 && *finder->symfs)
+		file.fd = io__open("%s/%s", finder->symfs, basename(path));
+	/* Anyone can write to /tmp, so a link there must not lead us to another file. */
+	if (file.fd < 0)
+		file.fd = io__open_at(AT_FDCWD, path, O_NOFOLLOW);
+	return finder__report(finder, &file);
 }
 
-static bool try_debug_root(struct debug_search *search, const char *root, const char *path,
-			   const char *link)
+int finder__open_kernel(const struct finder *finder, const char *dir, enum member_kind kind)
 {
-	const char *slash = strrchr(path, '/');
-	int dir = slash ? (int)(slash - path) + 1 : 0;
+	struct found_file file = { kind, .path = kind == MEMBER_KCORE ? "kcore" : "kallsyms" };
+	struct rtit_error ignored;
 
-	if (search->build_id.size &&
-	    offer_debug(search, open_by_build_id(root, DEBUG_DIR, &search->build_id, "", ".debug")))
-		return true;
-	return link &&
-	       (offer_debug(search, io__open("%s%.*s%s", root, dir, path, link)) ||
-		offer_debug(search, io__open("%s%.*s.debug/%s", root, dir, path, link)) ||
-		offer_debug(search, io__open("%s" DEBUG_DIR "%.*s%s", root, dir, path, link)));
-}
-
-int finder__open_debug(const struct finder *finder, int fd, const char *path, s32 pid,
-		       const char *section)
-{
-	struct debug_search search = { .section = section, .fd = -ENOENT };
-	const struct build_id *id = &search.build_id;
-	Elf *elf = elffile__begin(fd);
-	const char *link = elf ? dwelf_elf_gnu_debuglink(elf, &search.checksum) : NULL;
-	char container[32];
-
-	elffile__build_id(fd, &search.build_id);
-	snprintf(container, sizeof(container), "/proc/%d/root", pid);
-	if (!(*finder->symfs && try_debug_root(&search, finder->symfs, path, link)) &&
-	    !try_debug_root(&search, "", path, link) &&
-	    !try_debug_root(&search, container, path, link) && id->size &&
-	    !offer_debug(&search, finder__open_cached(finder, id, "debug")) &&
-	    !offer_debug(&search, finder__open_cached(finder, id, "elf")))
-		offer_debug(&search, debuginfod__open(id, true));
-	elf_end(elf);
-	return search.fd;
+	if (!strcmp(dir, "/proc"))
+		return io__open("/proc/%s", file.path);
+	file.fd = finder->archive ? finder__open_archived(finder, &file, &ignored) :
+				    io__open("%s/%s", dir, file.path);
+	return finder__report(finder, &file);
 }

@@ -48,6 +48,11 @@ int io__open(const char *format, ...)
 	return length < sizeof(path) ? io__open_at(AT_FDCWD, path, 0) : -ENAMETOOLONG;
 }
 
+int io__reopen(int fd)
+{
+	return io__open("/proc/self/fd/%d", fd);
+}
+
 int io__from_memory(const void *bytes, size_t size)
 {
 	int fd = memfd_create("rtit", MFD_CLOEXEC);
@@ -78,6 +83,11 @@ void io__close(int *fd)
 	if (*fd >= 0)
 		close(*fd);
 	*fd = -1;
+}
+
+bool io__same_contents(const struct stat *a, const struct stat *b)
+{
+	return a->st_size == b->st_size && !memcmp(&a->st_mtim, &b->st_mtim, sizeof(a->st_mtim));
 }
 
 const char *io__strerror(int err)

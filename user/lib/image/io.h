@@ -7,6 +7,7 @@
 #define RTIT_IMAGE_IO_H
 
 #include <stdio.h>
+#include <sys/stat.h>
 #include "image/machine.h"
 #include "util/map.h"
 
@@ -15,12 +16,15 @@
 /* Each returns a descriptor for reading, or a negative errno. @flags may hold O_NOFOLLOW. */
 int io__open_at(int dir, const char *path, int flags);
 __printf(1, 2) int io__open(const char *format, ...);
+int io__reopen(int fd); /* with an offset of its own */
 int io__from_memory(const void *bytes, size_t size);
 
 /* Takes over @fd, which may be a negative errno. NULL and errno on failure. */
 FILE *io__stream(int fd);
 /* Close *@fd unless it is negative, and set it to -1. */
 void io__close(int *fd);
+/* Whether a file is unchanged, by its size and time. */
+bool io__same_contents(const struct stat *a, const struct stat *b);
 /* strerror() of -@err, which also knows IO_NOT_REGULAR. */
 const char *io__strerror(int err);
 

@@ -271,15 +271,16 @@ int jit__open(struct jit *jit, struct objects *objects, const struct finder *fin
 	struct object *object = jitcode__new(objects, id.path);
 	struct jitdump *dump = object ? calloc(1, sizeof(*dump)) : NULL;
 	struct rtit_error error;
+	bool modified;
 
 	if (!dump)
 		return -ENOMEM;
 	object->users++;
 	dump->object = object;
 	dump->announced = event->time;
-	dump->fd = finder__pin(finder, &id, &mapper);
+	dump->fd = finder->live ? finder__pin(finder, &id, &mapper) : -1;
 	if (dump->fd < 0)
-		dump->fd = finder__open(finder, &id, &mapper, &error);
+		dump->fd = finder__open(finder, &id, &mapper, &modified, &error);
 	if (dump->fd < 0)
 		object__fail(object, "%s", error.message);
 	jit->dump = dump;

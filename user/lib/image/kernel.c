@@ -51,7 +51,7 @@ static void load_symbols(struct kernel *kernel)
 
 	if (kernel->has_symbols)
 		return;
-	fd = kernel->dir ? io__open("%s/kallsyms", kernel->dir) :
+	fd = kernel->dir ? finder__open_kernel(kernel->finder, kernel->dir, MEMBER_KALLSYMS) :
 			   finder__open_cached(kernel->finder, &kernel->build_id, "kallsyms");
 	if (!kallsyms__read(fd, &kernel->symtab) && kernel->anchor) {
 		anchor = kallsyms__address(&kernel->symtab, kernel->anchor);
@@ -81,7 +81,7 @@ static void open_copy(struct kernel *kernel)
 			     remedy);
 		return;
 	}
-	kernel->fd = io__open("%s/kcore", kernel->dir);
+	kernel->fd = finder__open_kernel(kernel->finder, kernel->dir, MEMBER_KCORE);
 	err = kernel->fd < 0 ? kernel->fd : elffile__segments(kernel->fd, &kernel->segments);
 	if (err)
 		object__fail(object, "cannot read %s/kcore: %s; %s", kernel->dir, io__strerror(err),

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <elf.h>
 #include <search.h>
+#include "image/io.h"
 #include "image/pins.h"
 #include "image/space.h"
 
@@ -27,6 +28,7 @@ struct machine *machine__new(const struct machine_options *options)
 	machine->files.objects = &machine->objects;
 	finder = &machine->files.finder;
 	finder->live = options && options->live;
+	finder->pins = options ? options->pins : NULL;
 	finder->symfs = strdup(options && options->symfs ? options->symfs : "");
 	machine->kernel = kernel__new(&machine->objects, finder, &machine->kernel_space.history);
 	if (!finder->symfs || !machine->kernel) {
@@ -40,7 +42,8 @@ void machine__free(struct machine *machine)
 {
 	if (!machine)
 		return;
-	pins__free(machine->files.finder.pins);
+	if (machine->owns_pins)
+		pins__free(machine->files.finder.pins);
 	map__free(&machine->spaces, space__free);
 	vec_free(&machine->jitting);
 	vec_for_each(filter, &machine->filters)
@@ -55,6 +58,7 @@ void machine__free(struct machine *machine)
 	free(machine->files.finder.vdso[0].bytes);
 	free(machine->files.finder.vdso[1].bytes);
 	free(machine->files.finder.symfs);
+	free(machine->files.finder.directory);
 	free(machine);
 }
 
@@ -135,7 +139,8 @@ bool machine__next_hold(const struct machine *machine, s32 tid, u64 time, struct
 
 int machine__pin_files(struct machine *machine)
 {
-	machine->files.finder.pins = pins__new(&machine->files.finder);
+	machine->owns_pins = true;
+	machine->files.finder.pins = pins__new(machine->files.finder.symfs);
 	return machine->files.finder.pins ? 0 : -ENOMEM;
 }
 
@@ -206,13 +211,34 @@ static void sweep_spaces(struct machine *machine, u64 time)
 void machine__forget(struct machine *machine, u64 time)
 {
 	machine->credit += SWEEP_ALLOWANCE;
-	if (machine->credit <
-	    machine->tasks.threads.len + machine->spaces.len + machine->objects.all.len)
+	if (machine->keeps_history || machine->credit < machine->tasks.threads.len +
+								machine->spaces.len +
+								machine->objects.all.len)
 		return;
 	machine->credit = 0;
 	sweep_spaces(machine, time);
 	history__forget(&machine->kernel_space.history, time);
 	objects__sweep(&machine->objects);
+}
+
+void machine__keep_history(struct machine *machine)
+{
+	machine->keeps_history = true;
+}
+
+void machine__find_files(struct machine *machine, bool debug)
+{
+	vec_for_each(it, &machine->objects.all) {
+		struct object *object = *it;
+		int fd = debug ? object__open(object, ".debug_line") : -1;
+
+		io__close(&fd);
+		object__symbol(object, 0, NULL);
+		if (object->ops->code)
+			object->ops->code(object, &(struct code){ .object = object });
+		if (object->ops->rest)
+			object->ops->rest(object);
+	}
 }
 
 static int common_code_added(struct machine *machine, struct rtit_error *error)
@@ -256,6 +282,28 @@ int machine__add_vdso(struct machine *machine, const void *image, size_t size)
 void machine__set_recording_time(struct machine *machine, struct timespec time)
 {
 	machine->files.finder.recorded = time;
+}
+
+struct timespec machine__recording_time(const struct machine *machine)
+{
+	return machine->files.finder.recorded;
+}
+
+int machine__set_recording(struct machine *machine, const char *path, const struct recording_id *id,
+			   struct archive *archive)
+{
+	struct finder *finder = &machine->files.finder;
+	const char *slash = strrchr(path, '/');
+
+	finder->recording = *id;
+	finder->archive = archive;
+	finder->directory = slash ? strndup(path, slash - path) : strdup(".");
+	return finder->directory ? 0 : -ENOMEM;
+}
+
+void machine__observe_files(struct machine *machine, struct finder_observer *observer)
+{
+	machine->files.finder.observer = observer;
 }
 
 int machine__find_gaps(struct machine *machine, struct traced_period *periods, size_t count)

@@ -24,12 +24,16 @@ static inline bool is_uprobe_trampoline(const char *name)
 	return !strncmp(name, "[uprobes-trampoline]", 15);
 }
 
+struct archive;
+struct finder_observer;
 struct machine;
+struct pins;
 struct space;
 
 struct machine_options {
 	const char *symfs; /* look for files under this directory; may be NULL */
 	bool live; /* the processes are running here, so /proc describes them */
+	struct pins *pins; /* files that the caller holds open; may be NULL */
 };
 
 /* One address space at one moment. */
@@ -102,6 +106,12 @@ void machine__unpin_files(struct machine *machine, u64 time);
 /* No query will be for a time before @time: free the older history and the tasks dead by then. */
 void machine__forget(struct machine *machine, u64 time);
 
+/* Make machine__forget() do nothing, so that any time can be queried at the end. */
+void machine__keep_history(struct machine *machine);
+
+/* Look for all files that were mapped, and with @debug for their debug files, one at a time. */
+void machine__find_files(struct machine *machine, bool debug);
+
 /* Add code to every address space, including the kernel's, for all times, like ptxed's options. */
 int machine__add_raw(struct machine *machine, const char *path, u64 from, u64 to, u64 base,
 		     struct rtit_error *error); /* @to is UINT64_MAX for the end of the file */
@@ -112,6 +122,10 @@ int machine__add_elf(struct machine *machine, const char *path, const u64 *base,
 int machine__expect_build_id(struct machine *machine, const char *path, const struct build_id *id);
 int machine__add_vdso(struct machine *machine, const void *image, size_t size); /* 64- or 32-bit */
 void machine__set_recording_time(struct machine *machine, struct timespec time);
+/* @path is the trace's. @archive may be NULL, and must outlive the machine's queries. */
+int machine__set_recording(struct machine *machine, const char *path, const struct recording_id *id,
+			   struct archive *archive);
+void machine__observe_files(struct machine *machine, struct finder_observer *observer);
 /* @dir holds kcore, kallsyms and modules: a kcore_dir, or /proc. */
 int machine__set_kernel_dir(struct machine *machine, const char *dir);
 /*
@@ -139,6 +153,31 @@ int machine__add_filter(struct machine *machine, const char *path, u64 start, u6
 void machine__task_on_cpu(const struct machine *machine, s32 cpu, u64 time, struct task *task);
 void machine__task(const struct machine *machine, s32 tid, u64 time, struct task *task);
 
+enum run_state {
+	STATE_UNKNOWN, /* there is no record of a switch */
+	STATE_RUNNING,
+	STATE_PREEMPTED,
+	STATE_BLOCKED,
+};
+
+struct task_state {
+	s32 pid;
+	s32 tid;
+	char comm[16];
+	enum run_state state;
+	u64 since; /* when it last blocked or woke */
+	bool at_least; /* it may have been so before @since */
+};
+
+struct task_states {
+	struct task_state *items;
+	size_t len;
+	size_t cap;
+};
+
+/* Add the threads that were alive at @time, by ID. It reads all switches. Returns 0 or -ENOMEM. */
+int machine__task_states(const struct machine *machine, u64 time, struct task_states *states);
+
 /* An interval during which a thread was held, waiting for the trace reader. */
 struct hold {
 	u64 start;
@@ -157,11 +196,29 @@ void machine__kernel_view(const struct machine *machine, u64 time, struct view *
  */
 bool machine__next_view(const struct machine *machine, size_t *cursor, struct view *view);
 
+/* When the trace was written; zero if it is live, or that is unknown. */
+struct timespec machine__recording_time(const struct machine *machine);
+
 /* The next object, or NULL. Start with *@cursor 0. */
 const struct object *machine__next_object(const struct machine *machine, size_t *cursor);
 
 /* The first time after @time at which @pid has code at @ip, across exec too, or TIME_NEVER. */
 u64 machine__mapped_after(const struct machine *machine, s32 pid, u64 ip, u64 time);
+
+/* An executable mapping of a process. */
+struct mapping {
+	u64 start;
+	u64 end;
+	u64 offset; /* in the file */
+	struct object *object;
+};
+
+/* The first mapping that ends above @address. */
+bool view__next_mapping(const struct view *view, u64 address, struct mapping *mapping);
+/* The object that the process mapped first since exec, or NULL. Only for its latest view. */
+const struct object *view__program(const struct view *view);
+/* As object__open(). *@bias becomes the difference between run-time and link-time addresses. */
+int mapping__open(const struct mapping *mapping, u64 *bias);
 
 void view__code(const struct view *view, u64 ip, struct code *code);
 /*

@@ -17,6 +17,16 @@ const char *object__problem(const struct object *object)
 	return __atomic_load_n(&object->problem, __ATOMIC_ACQUIRE);
 }
 
+bool object__is_system(const struct object *object)
+{
+	const char *name = object->name;
+
+	if (name[0] == '[' || !strncmp(name, "bpf_prog_", strlen("bpf_prog_")))
+		return true;
+	name += strncmp(name, "/usr/", strlen("/usr/")) ? 0 : strlen("/usr");
+	return !strncmp(name, "/lib", strlen("/lib")) && strstr(basename(name), ".so");
+}
+
 bool object__is_entry_point(const struct object *object, u64 address)
 {
 	return address && address == object->entry_point;

@@ -30,6 +30,9 @@ const char *object__name(const struct object *object);
 /* Why the object's code cannot be read and what to do about it, or NULL if it can. */
 const char *object__problem(const struct object *object);
 
+/* Whether it is the kernel's code, or a shared library under /lib or /usr/lib. */
+bool object__is_system(const struct object *object);
+
 /* Whether @address is where the object starts to run as a program. */
 bool object__is_entry_point(const struct object *object, u64 address);
 

@@ -19,9 +19,7 @@ struct named {
 struct perfmap {
 	struct object object;
 	const struct finder *finder;
-	/* The process's /tmp and its PID in its own namespace, saved because it may exit soon. */
-	int directory;
-	s32 pid;
+	struct perfmap_place place;
 	/* The rest is under the object's lock. */
 	bool complete;
 	ino_t inode;
@@ -30,6 +28,18 @@ struct perfmap {
 	VEC(struct named *) symbols;
 	struct ranges *ranges; /* the bias of each is an index into @symbols */
 };
+
+bool perfmap__is_anonymous(const char *path)
+{
+	static const char *const prefixes[] = {
+		"//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "[anon", "[heap]", "[stack",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (!strncmp(path, prefixes[i], strlen(prefixes[i])))
+			return true;
+	return !*path;
+}
 
 /* The ID that @pid has in its own PID namespace. */
 static s32 innermost_pid(s32 pid)
@@ -85,22 +95,33 @@ static bool read_line(FILE *file, char line[MAX_LINE], bool last)
 	return c == '\n' || (last && length);
 }
 
-static int open_map(const struct perfmap *map)
+struct perfmap_place perfmap__locate(s32 pid)
+{
+	struct perfmap_place place;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/root/tmp", pid);
+	place.directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	place.pid = innermost_pid(pid);
+	return place;
+}
+
+int perfmap__open(const struct perfmap_place *place, const struct finder *finder, const char *path)
 {
 	char name[32];
-	int fd;
 
+	if (place->directory < 0)
+		return finder__open_perf_map(finder, path);
 	/* Anyone can write to /tmp, so a link there must not lead us to another file. */
-	snprintf(name, sizeof(name), "perf-%d.map", map->pid);
-	if (map->directory >= 0)
-		return io__open_at(map->directory, name, O_NOFOLLOW);
-	fd = *map->finder->symfs ? io__open("%s/tmp/%s", map->finder->symfs, name) : -1;
-	return fd < 0 ? io__open_at(AT_FDCWD, map->object.name, O_NOFOLLOW) : fd;
+	snprintf(name, sizeof(name), "perf-%d.map", place->pid);
+	return io__open_at(place->directory, name, O_NOFOLLOW);
 }
 
 static int read_more(struct perfmap *map, bool last)
 {
-	FILE *file = map->complete ? NULL : io__stream(open_map(map));
+	FILE *file = map->complete ?
+			     NULL :
+			     io__stream(perfmap__open(&map->place, map->finder, map->object.name));
 	char line[MAX_LINE];
 	struct stat status;
 	int err = 0;
@@ -168,7 +189,7 @@ static void perfmap_rest(struct object *object)
 			free(*named);
 	}
 	vec_cut(&map->symbols, kept);
-	io__close(&map->directory);
+	io__close(&map->place.directory);
 	pthread_mutex_unlock(&object->lock);
 }
 
@@ -176,7 +197,7 @@ static void perfmap_release(struct object *object)
 {
 	struct perfmap *map = (struct perfmap *)object;
 
-	io__close(&map->directory);
+	io__close(&map->place.directory);
 	ranges__put(map->ranges);
 	vec_for_each(named, &map->symbols)
 		free(*named);
@@ -194,19 +215,13 @@ struct object *perfmap__new(struct objects *objects, const struct finder *finder
 	struct perfmap *map;
 	char path[32];
 
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", pid);
+	snprintf(path, sizeof(path), PERFMAP_PATH, pid);
 	map = objects__add(objects, sizeof(*map), &ops, path);
 	if (!map)
 		return NULL;
 	map->finder = finder;
-	map->pid = pid;
-	map->directory = -1;
-	if (finder->live) {
-		snprintf(path, sizeof(path), "/proc/%d/root/tmp", pid);
-		map->directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-		if (map->directory >= 0)
-			map->pid = innermost_pid(pid);
-	}
+	map->place = finder->live ? perfmap__locate(pid) :
+				    (struct perfmap_place){ .directory = -1 };
 	object__fail(
 		&map->object,
 		"this code was made at run time and no file holds it; have the JIT write a jitdump file");

@@ -12,6 +12,11 @@ struct build_id {
 	u8 bytes[BUILD_ID_MAX];
 };
 
+/* Random, to tell one recording from all others. All zero if it has none. */
+struct recording_id {
+	u8 bytes[16];
+};
+
 enum sideband_kind {
 	SIDEBAND_MMAP,
 	SIDEBAND_COMM,
@@ -33,6 +38,7 @@ struct sideband {
 	s32 pid;
 	s32 tid;
 	union {
+		bool preempted; /* of a switch: the task that leaves is still ready to run */
 		struct {
 			u64 start;
 			u64 size;

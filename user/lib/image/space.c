@@ -3,18 +3,6 @@
 #include "image/perfmap.h"
 #include "image/space.h"
 
-static bool is_anonymous(const char *path)
-{
-	static const char *const prefixes[] = {
-		"//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "[anon", "[heap]", "[stack",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (!strncmp(path, prefixes[i], strlen(prefixes[i])))
-			return true;
-	return !*path;
-}
-
 struct jit *space__jit(const struct space *space, u64 time)
 {
 	size_t rank = sorted_vec_rank(&space->jits, time);
@@ -174,7 +162,7 @@ static int map_code(struct space *space, const struct sideband *event, const str
 	const struct file_id file = file_id__of(event, id);
 
 	range.end = range.start + MIN(event->mmap.size, UINT64_MAX - range.start);
-	if (is_anonymous(file.path)) {
+	if (perfmap__is_anonymous(file.path)) {
 		if (!space->anonymous) {
 			space->anonymous = perfmap__new(&machine->objects, &machine->files.finder,
 							space->pid);

@@ -50,6 +50,8 @@ struct machine {
 	VEC(struct code_filter) filters;
 	struct jit_clock clock;
 	u32 last_id;
+	bool owns_pins;
+	bool keeps_history;
 	size_t credit; /* work done since the last sweep; amortizes the cost of the next */
 };
 

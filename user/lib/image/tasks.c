@@ -23,6 +23,7 @@ struct thread {
 	s32 tid;
 	u64 exit_time; /* of the last of them; TIME_NEVER while it lives */
 	u64 exec_time;
+	u64 fork_time;
 	u64 held_since; /* or 0 */
 	u64 last_switch;
 	u64 disordered; /* up to then, its switches may have been applied out of order */
@@ -118,7 +119,8 @@ static int take_turn(struct tasks *tasks, struct thread *thread, const struct si
 			     event->pid,
 			     event->tid,
 			     thread ? count_migrations(thread, event) : 0,
-			     event->kind == SIDEBAND_SWITCH_OUT };
+			     event->kind == SIDEBAND_SWITCH_OUT,
+			     event->preempted };
 	struct cpu *cpu = map__get(&tasks->cpus, (u32)event->cpu);
 	struct turn *slot;
 
@@ -207,8 +209,10 @@ int tasks__apply(struct tasks *tasks, const struct sideband *event)
 		thread->exit_time = TIME_NEVER;
 	if (event->kind == SIDEBAND_MMAP)
 		return 0;
-	if (event->kind == SIDEBAND_FORK)
+	if (event->kind == SIDEBAND_FORK) {
+		thread->fork_time = event->time;
 		return inherit_name(tasks, thread, event);
+	}
 	if (event->comm.exec)
 		thread->exec_time = event->time;
 	return identify(thread, event, event->comm.name);
@@ -297,6 +301,17 @@ s32 tasks__next_alive(const struct tasks *tasks, size_t *cursor)
 		if (identity_at(thread, TIME_NEVER)->pid >= 0 &&
 		    time_of_death(tasks, thread) == TIME_NEVER)
 			return identity_at(thread, TIME_NEVER)->pid;
+	return -1;
+}
+
+s32 tasks__next_thread(const struct tasks *tasks, u64 time, size_t *cursor)
+{
+	const struct thread *thread;
+
+	while ((thread = map__next(&tasks->threads, cursor)))
+		if (thread->tid > 0 && thread->fork_time <= time &&
+		    time_of_death(tasks, thread) > time)
+			return thread->tid;
 	return -1;
 }
 

@@ -18,6 +18,7 @@ struct turn {
 	s32 tid;
 	u32 migrations; /* of the thread, so far */
 	bool leaves; /* the thread leaves the CPU at @time, instead of arriving */
+	bool preempts; /* the thread that leaves then is still ready to run */
 };
 
 /* A time for which a thread has trace again, after it ran without. */
@@ -50,6 +51,12 @@ s32 tasks__next_alive(const struct tasks *tasks, size_t *cursor);
 void tasks__forget(struct tasks *tasks, u64 time, void (*keep)(void *context, s32 pid),
 		   void *context);
 void tasks__free(struct tasks *tasks);
+
+/* The next thread that was alive at @time, or -1. Start with *@cursor 0. */
+s32 tasks__next_thread(const struct tasks *tasks, u64 time, size_t *cursor);
+
+/* task_states.c */
+int tasks__states(struct tasks *tasks, u64 time, struct task_states *states);
 
 /* task_gaps.c */
 int tasks__find_gaps(struct tasks *tasks, struct traced_period *periods, size_t count);

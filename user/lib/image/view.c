@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The machine's query functions, for the decoder. */
+#include "image/elffile.h"
 #include "image/space.h"
 
 void machine__task_on_cpu(const struct machine *machine, s32 cpu, u64 time, struct task *task)
@@ -82,6 +83,51 @@ u64 machine__mapped_after(const struct machine *machine, s32 pid, u64 ip, u64 ti
 	if (version)
 		version = history__next_with(history, version, ip);
 	return version ? version->time : TIME_NEVER;
+}
+
+int machine__task_states(const struct machine *machine, u64 time, struct task_states *states)
+{
+	return tasks__states((struct tasks *)&machine->tasks, time, states);
+}
+
+bool view__next_mapping(const struct view *view, u64 address, struct mapping *mapping)
+{
+	const struct range *range =
+		view->space ? ranges__from(history__at(&view->space->history, view->time)->ranges,
+					   address) :
+			      NULL;
+
+	if (range)
+		*mapping = (struct mapping){ range->start, range->end, range->start + range->bias,
+					     range->object };
+	return range;
+}
+
+const struct object *view__program(const struct view *view)
+{
+	return view->space ? view->space->program : NULL;
+}
+
+int mapping__open(const struct mapping *mapping, u64 *bias)
+{
+	int fd = object__open(mapping->object, NULL);
+	struct extents segments = {};
+	bool found = false;
+
+	if (fd < 0)
+		return fd;
+	elffile__segments(fd, &segments);
+	vec_for_each(segment, &segments) {
+		if (!segment->executable || segment->offset + segment->size <= mapping->offset ||
+		    segment->offset >= mapping->offset + (mapping->end - mapping->start))
+			continue;
+		*bias = mapping->start - mapping->offset + segment->offset - segment->address;
+		found = true;
+	}
+	vec_free(&segments);
+	if (!found)
+		io__close(&fd);
+	return found ? fd : -ENOEXEC;
 }
 
 static void process_code(const struct space *space, u64 time, u64 ip, struct code *code)

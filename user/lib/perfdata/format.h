@@ -144,6 +144,8 @@ enum note_kind {
 	NOTE_MONOTONIC_OFFSET = 3, /* s64: perf's clock minus CLOCK_MONOTONIC */
 	NOTE_MARK = 4, /* struct trigger_mark */
 	NOTE_OMISSIONS = 5, /* struct omissions */
+	NOTE_RECORDING_ID = 6, /* struct recording_id */
+	NOTE_STACK = 7, /* struct stack_note, and its frames */
 };
 
 struct note_header {

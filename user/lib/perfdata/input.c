@@ -131,16 +131,13 @@ void input__skip(struct input *input, size_t size)
 
 int input__map(struct input *input, struct rtit_error *error)
 {
-	const char *dir = secure_getenv("TMPDIR") ?: P_tmpdir;
-	char path[PATH_MAX];
 	size_t size;
 	int fd, err;
 
 	if (input->mapped)
 		return 0;
-	snprintf(path, sizeof(path), "%s/rtit-XXXXXX", dir);
-	fd = mkostemp(path, O_CLOEXEC);
-	err = fd < 0 || unlink(path) ? -errno : 0;
+	fd = file__create_unnamed();
+	err = MIN(fd, 0);
 	while (!err && (size = input__peek(input, INPUT_WINDOW))) {
 		err = file__write_all(fd, input__at(input), size);
 		input__skip(input, size);
@@ -150,9 +147,17 @@ int input__map(struct input *input, struct rtit_error *error)
 	if (err)
 		return error__set(error, -err,
 				  "cannot keep a copy of %s in %s: %s; set TMPDIR, or name a file",
-				  input->name, dir, strerror(-err));
+				  input->name, file__temporary_directory(), strerror(-err));
 	if (input->errnum)
 		return file__read_error(input->name, input->errnum, error);
+	return map_file(input, error);
+}
+
+int input__replace(struct input *input, int fd, struct rtit_error *error)
+{
+	munmap(input->bytes, input->size);
+	close(input->fd);
+	*input = (struct input){ .name = input->name, .fd = fd, .wake_fd = input->wake_fd };
 	return map_file(input, error);
 }
 

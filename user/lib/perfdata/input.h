@@ -26,6 +26,9 @@ int input__open(struct input *input, const char *path, int wake_fd, struct rtit_
 /* Map an input from which nothing has been taken. A pipe goes through a temporary file. */
 int input__map(struct input *input, struct rtit_error *error);
 
+/* Go on with the file @fd, which it takes over, in place of an input that is mapped. */
+int input__replace(struct input *input, int fd, struct rtit_error *error);
+
 /*
  * Make up to @want bytes available at input__at(), and return how many; fewer only at the end. A
  * pipe gives at most INPUT_WINDOW bytes, which are valid until the next call.

@@ -13,10 +13,13 @@ enum trigger_kind {
 	TRIGGER_SLOW = 2,
 	TRIGGER_CRASH = 3,
 	TRIGGER_USDT = 4,
+	TRIGGER_STUCK = 5,
 };
 
 /* The driver stopped the trace at @time. Without this flag, it continues for about @late longer. */
 #define MARK_FROZEN BIT(0)
+/* A stuck call was running already when rtit attached, which was at @start. */
+#define MARK_BEGAN_EARLIER BIT(1)
 
 struct trigger_mark {
 	u32 kind; /* enum trigger_kind */
@@ -24,7 +27,7 @@ struct trigger_mark {
 	u64 time;
 	u64 late;
 	u64 since; /* the thread's trace is complete from this time on */
-	u64 start; /* when a slow call began */
+	u64 start; /* when a slow or stuck call began */
 	u64 ip; /* of the probe, or where the signal interrupted the thread */
 	u64 address; /* si_addr of a fault */
 	s32 signal;

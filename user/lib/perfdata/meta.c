@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
 #include <errno.h>
+#include <sys/random.h>
 #include "image/host.h"
 #include "perfdata/meta.h"
 #include "util/parse.h"
@@ -243,6 +244,11 @@ static int read_note(struct meta *meta, struct cursor body)
 		meta->mark.text[MARK_TEXT_SIZE - 1] = '\0';
 		meta->has_mark = !data.overrun;
 		break;
+	case NOTE_RECORDING_ID:
+		meta->recording = cursor__get(&data, struct recording_id);
+		break;
+	case NOTE_STACK:
+		return stack_notes__add(&meta->stacks, data.at, data.left);
 	case NOTE_OMISSIONS:
 		meta->omissions = cursor__get(&data, struct omissions);
 		break;
@@ -280,7 +286,7 @@ int meta__add_host(struct meta *meta, bool kernel)
 {
 	static const unsigned int bits[] = { 64, 32 };
 	struct build_id id;
-	int err = 0;
+	int err = getrandom(&meta->recording, sizeof(meta->recording), 0) < 0 ? -errno : 0;
 
 	for (size_t i = 0; !err && i < ARRAY_SIZE(bits); i++) {
 		struct vdso_image image;
@@ -363,4 +369,5 @@ void meta__free(struct meta *meta)
 	vec_for_each(file, &meta->files)
 		free(file->path);
 	vec_free(&meta->files);
+	stack_notes__free(&meta->stacks);
 }

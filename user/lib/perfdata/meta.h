@@ -8,6 +8,7 @@
 #include "perfdata/mark.h"
 #include "perfdata/pmu_info.h"
 #include "perfdata/record.h"
+#include "perfdata/stack_note.h"
 
 struct known_file {
 	char *path;
@@ -36,10 +37,13 @@ struct meta {
 	/* Where no note gives it, it is pieced together from AUXTRACE_INFO and HEADER_CPUID. */
 	struct rtit_pmu_info pmu_info;
 	bool has_pmu_info;
+	struct recording_id recording;
 	s64 monotonic_offset;
 	struct trigger_mark mark;
 	bool has_mark;
 	struct omissions omissions; /* that the sideband does not show */
+
+	struct stack_notes stacks;
 
 	VEC(struct meta_vdso) vdsos;
 	VEC(struct known_file) files;
@@ -53,7 +57,10 @@ int meta__read_record(struct meta *meta, const struct record *record);
 
 int meta__add_file(struct meta *meta, const char *path, const struct build_id *id);
 int meta__add_vdso(struct meta *meta, const void *image, size_t size);
-/* Add the vDSOs and, with @kernel, the kernel's build ID, to allow decoding on another machine. */
+/*
+ * For a recording, to allow decoding later and on another machine: give it an ID, and add the vDSOs
+ * and, with @kernel, the kernel's build ID.
+ */
 int meta__add_host(struct meta *meta, bool kernel);
 
 /* The PT event, or NULL. */

@@ -182,11 +182,34 @@ static int not_perf_data(struct input *input, struct rtit_error *error)
 		input->name);
 }
 
+/* If the input is an archive, go on with its perf.data. */
+static int open_archive(struct reader *reader, struct rtit_error *error)
+{
+	struct input *input = &reader->input;
+	size_t size = input__peek(input, sizeof(struct skippable_frame) + strlen(ARCHIVE_MAGIC));
+	int err, fd;
+
+	if (!archive__is_one(input__at(input), size))
+		return 0;
+	err = input__map(input, error) ?:
+		      archive__open(&reader->archive, input->fd, input->name, error);
+	if (err)
+		return err;
+	if (!reader->kcore_dir &&
+	    archive__find(reader->archive, MEMBER_KCORE, &(struct build_id){})) {
+		reader->kcore_dir = strdup(input->name);
+		if (!reader->kcore_dir)
+			return error__no_memory(error);
+	}
+	fd = archive__unpack_data(reader->archive, error);
+	return fd < 0 ? fd : input__replace(input, fd, error);
+}
+
 static int open_data(struct reader *reader, const char *path, int wake_fd, struct rtit_error *error)
 {
 	struct input *input = &reader->input;
 	struct perf_pipe_header header = {};
-	int err = input__open(input, path, wake_fd, error);
+	int err = input__open(input, path, wake_fd, error) ?: open_archive(reader, error);
 	size_t size;
 
 	if (err)
@@ -416,5 +439,6 @@ void reader__close(struct reader *reader)
 	free(reader->unpacked.dst);
 	free(reader->kcore_dir);
 	meta__free(&reader->meta);
+	archive__close(reader->archive);
 	input__close(&reader->input);
 }

@@ -4,6 +4,7 @@
 #define RTIT_PERFDATA_READER_H
 
 #include <zstd.h>
+#include "image/archive.h"
 #include "perfdata/input.h"
 #include "perfdata/meta.h"
 
@@ -17,7 +18,8 @@ enum reader_fault {
 struct reader {
 	struct input input;
 	struct meta meta;
-	char *kcore_dir; /* of the directory form, or NULL */
+	struct archive *archive; /* that @input came out of, or NULL */
+	char *kcore_dir; /* of the directory form, or the name of an archive that has one; or NULL */
 	u64 end; /* of the records; UINT64_MAX if they run to the end of the input */
 	u64 sure_end; /* of the records that an unfinished file's header counts as complete */
 	u64 record_position;

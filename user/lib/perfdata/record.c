@@ -240,6 +240,7 @@ static void get_switch(struct cursor *body, const struct record *record, struct 
 	sideband->kind = SIDEBAND_SWITCH_IN;
 	if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT))
 		return;
+	sideband->preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
 	if (record->type == PERF_RECORD_SWITCH_CPU_WIDE)
 		get_task(body, sideband);
 	else
@@ -329,4 +330,15 @@ int record__to_sideband(const struct record *record, const struct stamp *stamp,
 		return 0;
 	}
 	return body.overrun ? -EBADMSG : 1;
+}
+
+bool record__to_mapping_or_fork(const struct perf_event_header *header, const struct events *events,
+				struct sideband *event)
+{
+	struct record record = record__at(header);
+	struct stamp stamp;
+
+	return (record.type == PERF_RECORD_MMAP2 || record.type == PERF_RECORD_FORK) &&
+	       !record__take_stamp(&record, events, &stamp) &&
+	       record__to_sideband(&record, &stamp, event) > 0;
 }

@@ -40,4 +40,8 @@ int record__take_stamp(struct record *record, const struct events *events, struc
 int record__to_sideband(const struct record *record, const struct stamp *stamp,
 			struct sideband *sideband);
 
+/* Fills in @event, and returns true, if @header is a record of a mapping or of a fork. */
+bool record__to_mapping_or_fork(const struct perf_event_header *header, const struct events *events,
+				struct sideband *event);
+
 #endif

@@ -186,6 +186,9 @@ static void put_meta(struct writer *writer, const struct meta *meta)
 	writer__add_note(writer, NOTE_PMU_INFO, &meta->pmu_info, sizeof(meta->pmu_info));
 	writer__add_note(writer, NOTE_MONOTONIC_OFFSET, &meta->monotonic_offset,
 			 sizeof(meta->monotonic_offset));
+	writer__add_note(writer, NOTE_RECORDING_ID, &meta->recording, sizeof(meta->recording));
+	vec_for_each(stack, &meta->stacks)
+		writer__add_note(writer, NOTE_STACK, *stack, stack_note__size(*stack));
 	if (meta->has_mark)
 		writer__add_note(writer, NOTE_MARK, &meta->mark, sizeof(meta->mark));
 	if (meta->omissions.count)

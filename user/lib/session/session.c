@@ -129,34 +129,30 @@ int session__profile(struct session *session, struct profile *profile, struct rt
 	return err;
 }
 
-static bool needs_more(void *pass)
-{
-	return !incident_pass__is_done(pass);
-}
-
-/* *@pass is the previous one, or NULL. Returns 1 if another is needed. */
-static int run_pass(struct session *session, struct incident_pass **pass, struct incident *incident,
-		    struct rtit_error *error)
+int session__find_trigger(struct session *session, struct trigger_point *point,
+			  struct rtit_error *error)
 {
 	struct analysis *analysis;
-	int err = incident_pass__new(pass, &analysis, incident, session->source, *pass, error);
+	int err = trigger_search__new(&analysis, session->source, point, error);
 
 	err = err ?: session__start(session, analysis, error);
-	err = err ?: session__run(session, needs_more, *pass, error);
-	if (err)
-		return err;
-	err = incident_pass__finish(*pass);
-	return err < 0 ? error__no_memory(error) : err;
+	err = err ?: session__run(session, NULL, NULL, error);
+	return err ?: analysis->counts.out_of_memory ? error__no_memory(error) : 0;
 }
 
 int session__incident(struct session *first, struct session *second, struct incident *incident,
 		      struct rtit_error *error)
 {
-	struct incident_pass *pass = NULL;
-	int again, err;
+	struct incident_pass *pass;
+	struct trigger_point point;
+	struct analysis *analysis;
+	int err;
 
 	memset(incident, 0, sizeof(*incident));
-	again = run_pass(first, &pass, incident, error);
-	err = MIN(again, 0) ?: session__totals(first, &incident->totals, error);
-	return err || !again ? err : run_pass(second, &pass, incident, error);
+	err = session__find_trigger(first, &point, error) ?:
+		      session__totals(first, &incident->totals, error);
+	err = err ?: incident_pass__new(&pass, &analysis, incident, second->source, &point, error);
+	err = err ?: session__start(second, analysis, error);
+	err = err ?: session__run(second, NULL, NULL, error);
+	return err ?: incident_pass__finish(pass) ? error__no_memory(error) : 0;
 }

@@ -50,6 +50,10 @@ struct progress session__progress(const struct session *session);
 int session__totals(struct session *session, struct totals *totals, struct rtit_error *error);
 int session__profile(struct session *session, struct profile *profile, struct rtit_error *error);
 
+/* Start and run a session whose source is a snapshot. */
+int session__find_trigger(struct session *session, struct trigger_point *point,
+			  struct rtit_error *error);
+
 /*
  * Start and run two sessions, which have the same snapshot as their sources. Free @incident even
  * after a failure.

@@ -215,15 +215,19 @@ static const char *remedy_for_loss(const struct meta *meta)
 	return "record with --lossless, or a larger --backlog or -m";
 }
 
-static int prepare_machine(struct file_source *file, struct rtit_error *error)
+static int prepare_machine(struct file_source *file, const char *path, struct rtit_error *error)
 {
 	const struct meta *meta = &file->reader.meta;
 	struct machine *machine = file->source.machine;
 	struct stat status;
 
-	if (file->reader.input.mapped && !fstat(file->reader.input.fd, &status))
+	if (file->reader.archive)
+		machine__set_recording_time(machine, archive__recording_time(file->reader.archive));
+	else if (file->reader.input.mapped && !fstat(file->reader.input.fd, &status))
 		machine__set_recording_time(machine, status.st_mtim);
-	if (source__adopt_meta(&file->source, meta))
+	file->source.stacks = &meta->stacks;
+	if (machine__set_recording(machine, path, &meta->recording, file->reader.archive) ||
+	    source__adopt_meta(&file->source, meta))
 		return error__no_memory(error);
 	/* An invalid vDSO image is reported later, if the trace needs it. */
 	vec_for_each(vdso, &meta->vdsos)
@@ -234,6 +238,13 @@ static int prepare_machine(struct file_source *file, struct rtit_error *error)
 	file->source.status.remedy = remedy_for_loss(meta);
 	file->ready = true;
 	return 0;
+}
+
+int source__data_fd(const struct source *source)
+{
+	const struct input *input = &((const struct file_source *)source)->reader.input;
+
+	return source->ops == &file_ops && input->mapped ? input->fd : -1;
 }
 
 int source__open_file(struct source **source, const char *path, const char *symfs,
@@ -250,6 +261,6 @@ int source__open_file(struct source **source, const char *path, const char *symf
 	file->events.batch = BATCHES_BEHIND;
 	err = reader__open(&file->reader, path, file->source.wake_fd, error);
 	if (!err)
-		err = find_trace(file, error) ?: prepare_machine(file, error);
+		err = find_trace(file, error) ?: prepare_machine(file, path, error);
 	return source__opened(source, &file->source, err);
 }

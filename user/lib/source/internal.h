@@ -30,6 +30,7 @@ struct source {
 	struct trace_config config;
 	struct machine *machine;
 	const struct trigger_mark *mark;
+	const struct stack_notes *stacks;
 	int wake_fd; /* readable after source__stop() */
 	atomic_bool stopped;
 	atomic_bool abandoned;

@@ -41,13 +41,9 @@ static struct live_source *to_live(const struct source *source)
 static int peek(void *context, const struct perf_event_header *header)
 {
 	struct live_source *live = context;
-	struct record record = record__at(header);
 	struct sideband event;
-	struct stamp stamp;
 
-	if ((record.type == PERF_RECORD_MMAP2 || record.type == PERF_RECORD_FORK) &&
-	    !record__take_stamp(&record, &live->capture.meta.events, &stamp) &&
-	    record__to_sideband(&record, &stamp, &event) > 0)
+	if (record__to_mapping_or_fork(header, &live->capture.meta.events, &event))
 		machine__pin_early(live->source.machine, &event);
 	return live->tap ? live->tap->record(live->tap->context, header) : 0;
 }

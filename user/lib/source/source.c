@@ -89,6 +89,11 @@ struct machine *source__machine(struct source *source)
 	return source->machine;
 }
 
+const struct stack_notes *source__stacks(const struct source *source)
+{
+	return source->stacks;
+}
+
 const struct trigger_mark *source__mark(const struct source *source)
 {
 	return source->mark;

@@ -9,6 +9,7 @@
 #include "image/machine.h"
 #include "packet/config.h"
 #include "perfdata/mark.h"
+#include "perfdata/stack_note.h"
 #include "source/status.h"
 
 struct source;
@@ -65,6 +66,8 @@ const struct trace_config *source__config(const struct source *source);
 struct machine *source__machine(struct source *source);
 /* The trigger that took this snapshot, or NULL. */
 const struct trigger_mark *source__mark(const struct source *source);
+/* The real stacks that were stored with it, or NULL. */
+const struct stack_notes *source__stacks(const struct source *source);
 
 /*
  * Get the next round, waiting for a live source at most @timeout_ms (-1: as long as it takes); it

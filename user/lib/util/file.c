@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
+#include <ftw.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "util/file.h"
+
+#define OPEN_DIRS 8
 
 ssize_t file__read(void *buffer, size_t size, const char *format, ...)
 {
@@ -41,6 +44,18 @@ int file__write_all(int fd, const void *data, size_t size)
 			return -errno;
 		data = (const char *)data + done;
 		size -= done;
+	}
+	return 0;
+}
+
+int file__make_parents(const char *path, mode_t mode)
+{
+	char parent[PATH_MAX];
+
+	for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
+		snprintf(parent, sizeof(parent), "%.*s", (int)(slash - path), path);
+		if (mkdir(parent, mode) ? errno != EEXIST : chmod(parent, mode))
+			return -errno;
 	}
 	return 0;
 }
@@ -124,6 +139,35 @@ char *file__normalize(const char *path)
 char *file__temporary_name(const char *path)
 {
 	return beside(path, ".rtit-XXXXXX");
+}
+
+const char *file__temporary_directory(void)
+{
+	return secure_getenv("TMPDIR") ?: P_tmpdir;
+}
+
+int file__create_unnamed(void)
+{
+	char path[PATH_MAX];
+	int fd;
+
+	snprintf(path, sizeof(path), "%s/rtit-XXXXXX", file__temporary_directory());
+	fd = mkostemp(path, O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	unlink(path);
+	return fd;
+}
+
+static int remove_one(const char *path, const struct stat *status __maybe_unused,
+		      int type __maybe_unused, struct FTW *where __maybe_unused)
+{
+	return remove(path);
+}
+
+int file__remove_tree(const char *path)
+{
+	return nftw(path, remove_one, OPEN_DIRS, FTW_PHYS | FTW_DEPTH) ? -errno : 0;
 }
 
 int file__read_error(const char *path, int errnum, struct rtit_error *error)

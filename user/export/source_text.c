@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <unistd.h>
+#include "export/source_text.h"
+#include "image/io.h"
+#include "util/file.h"
+#include "util/parse.h"
+
+#define MAX_BYTES	BIT(27)
+#define MAX_LINE_LENGTH 120
+
+struct source_file {
+	char *bytes;
+	VEC(const char *) lines;
+};
+
+static void split(struct source_file *file)
+{
+	for (char *tab = file->bytes; (tab = strchr(tab, '\t'));)
+		*tab = ' ';
+	for (char *rest = file->bytes, *line; (line = strsep(&rest, "\n"));) {
+		line = parse__trim(line);
+		line[strnlen(line, MAX_LINE_LENGTH)] = '\0';
+		if (vec_add(&file->lines, line))
+			return;
+	}
+}
+
+static void load(struct source_text *text, struct source_file *file, const char *path)
+{
+	int fd = io__open("%s", path);
+	struct stat status;
+
+	if (fd >= 0 && !fstat(fd, &status) && text->bytes + status.st_size <= MAX_BYTES &&
+	    (!text->recorded.tv_sec || timespec__compare(&status.st_mtim, &text->recorded) <= 0))
+		file->bytes = calloc(1, status.st_size + 1);
+	if (file->bytes && read(fd, file->bytes, status.st_size) == status.st_size) {
+		text->bytes += status.st_size;
+		split(file);
+	}
+	io__close(&fd);
+}
+
+const char *source_text__line(struct source_text *text, const char *path, unsigned int line)
+{
+	struct source_file *file = map__get(&text->files, (uintptr_t)path);
+
+	if (!file) {
+		file = calloc(1, sizeof(*file));
+		if (!file || map__put(&text->files, (uintptr_t)path, file)) {
+			free(file);
+			return NULL;
+		}
+		load(text, file, path);
+	}
+	return line && line <= file->lines.len ? file->lines.items[line - 1] : NULL;
+}
+
+static void free_file(void *value)
+{
+	struct source_file *file = value;
+
+	vec_free(&file->lines);
+	free(file->bytes);
+	free(file);
+}
+
+void source_text__free(struct source_text *text)
+{
+	map__free(&text->files, free_file);
+}
