@@ -125,12 +125,15 @@ TEST(a_timeline_keeps_the_longest_calls)
 TEST(a_timeline_is_cut_to_its_time_and_functions)
 {
 	const struct time_range time = { { 2250, true }, { 3350, false } };
-	static const char *names[] = { "parse", "await", "serv" };
+	struct function_names names = {};
 
+	ASSERT_EQ(0, vec_add(&names, "parse")	      ?:
+			     vec_add(&names, "await") ?:
+							vec_add(&names, "serv"));
 	EXPECT_STREQ("serve@3250(handle@3250(await@3250()3300 )3350 )3350 3/3",
 		     timeline((struct slices_options){ .time = time }, "tip %lx"));
 	EXPECT_STREQ("parse.isra.0@1100()1100 " AWAIT "3/3",
-		     timeline((struct slices_options){ .functions = { names, 3, 3 } }, "tip %lx"));
+		     timeline((struct slices_options){ .functions = names }, "tip %lx"));
 }
 
 TEST(a_gap_ends_every_slice_and_leaves_a_mark)

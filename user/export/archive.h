@@ -18,7 +18,9 @@ struct archive_summary {
 	size_t missing;
 };
 
-/* @source is a stored trace, of which no round has been taken. Errors in writing are left in @out. */
+/*
+ * @source is a stored trace, of which no round has been taken. Errors in writing are left in @out.
+ */
 int archive__write(FILE *out, struct source *source, const struct archive_options *options,
 		   struct archive_summary *summary, struct rtit_error *error);
 

@@ -116,7 +116,10 @@ static bool is_listed(const struct site *const *lines, size_t count, const struc
 	return count;
 }
 
-/* Fills @lines from the newest back, and returns how many there are. Optimized code mixes its lines, so each is listed once. */
+/*
+ * Fills @lines from the newest back, and returns how many there are. Optimized code mixes its
+ * lines, so each is listed once.
+ */
 static size_t find_last_lines(struct catalog *catalog, const struct incident *incident,
 			      const struct site *lines[LAST_LINES])
 {

@@ -134,9 +134,10 @@ void call_chain__print(struct location_printer *printer, const struct call_chain
 			number += chain->len - OUTER_FRAMES - i;
 			i = chain->len - OUTER_FRAMES;
 		}
-		if (i >= chain->traced && !in_real)
+		if (real && i >= chain->traced && !in_real) {
 			print_origin(printer->out, real, time);
-		in_real = i >= chain->traced;
+			in_real = true;
+		}
 		print_frame(printer, &chain->items[i], &number);
 	}
 	if (real && real->error)

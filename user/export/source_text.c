@@ -28,7 +28,7 @@ static void split(struct source_file *file)
 static void load(struct source_text *text, struct source_file *file, const char *path)
 {
 	int fd = io__open("%s", path);
-	struct stat status;
+	struct stat status = {};
 
 	if (fd >= 0 && !fstat(fd, &status) && text->bytes + status.st_size <= MAX_BYTES &&
 	    (!text->recorded.tv_sec || timespec__compare(&status.st_mtim, &text->recorded) <= 0))

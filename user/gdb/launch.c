@@ -19,11 +19,7 @@ enum {
 	WRITE_END
 };
 
-asm(".pushsection .rodata\n"
-    "frame_filter: .incbin \"user/gdb/inlined_frames.py\"\n"
-    ".byte 0\n"
-    ".popsection");
-extern const char frame_filter[] __attribute__((__visibility__("hidden")));
+asm(".pushsection .rodata; frame_filter: .incbin \"user/gdb/inlined_frames.py\"; .byte 0; .popsection");
 
 struct gdb_process {
 	int requests[2];
@@ -76,10 +72,12 @@ static int write_commands(const char *path, const struct gdb_target *target,
 static int write_frame_filter(const char *path)
 {
 	FILE *out = fopen(path, "wxe");
+	const char *text;
 
 	if (!out)
 		return -errno;
-	fputs(frame_filter, out);
+	asm("lea frame_filter(%%rip), %0" : "=r"(text));
+	fputs(text, out);
 	return ferror(out) | fclose(out) ? -EIO : 0;
 }
 
@@ -107,7 +105,7 @@ static int start(struct gdb_process *gdb, const struct gdb_target *target,
 		 const struct gdb_files *files, char *const *arguments, struct rtit_error *error)
 {
 	char commands[PATH_MAX], filter[PATH_MAX], debug_dirs[PATH_MAX];
-	const char *own[] = {
+	const char *const own[] = {
 		getenv("GDB") ?: "gdb", "-q", "-iex", "set sysroot", "-x", filter, "-x", commands
 	};
 	VEC(char *) argv = {};

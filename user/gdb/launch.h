@@ -6,8 +6,9 @@
 #include "gdb/files.h"
 
 /*
- * @arguments end with NULL, and follow rtit's own. Returns gdb's exit status once it has ended, or a
- * negative errno. SIGINT is left to gdb; any other signal that has a handler ends gdb if @stopped.
+ * @arguments end with NULL, and follow rtit's own. Returns gdb's exit status once it has ended, or
+ * a negative errno. SIGINT is left to gdb; any other signal that has a handler ends gdb if
+ * @stopped.
  */
 int gdb__run(const struct gdb_target *target, const struct gdb_files *files, char *const *arguments,
 	     bool (*stopped)(void), struct rtit_error *error);

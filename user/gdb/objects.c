@@ -136,7 +136,9 @@ static void print_core_registers(FILE *out, const struct core_thread *thread)
 	gdb__print_hex(out, last, sizeof(last));
 }
 
-/* In the order of gdb's default description for Linux. What is missing at the end is unavailable. */
+/*
+ * In the order of gdb's default description for Linux. What is missing at the end is unavailable.
+ */
 void gdb_registers__print(FILE *out, const struct gdb_target *target,
 			  const struct gdb_thread *thread)
 {

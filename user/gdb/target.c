@@ -81,10 +81,12 @@ int gdb_target__add_core(struct gdb_target *target, const struct core_dump *core
 
 		if (thread && thread->window && ends_at(thread, dumped))
 			thread->core = dumped;
-		else if (!thread && dumped->tid > 0 && target->threads.len < WINDOW_MAX_THREADS &&
-			 vec_add(&target->threads,
-				 (struct gdb_thread){ dumped->tid, .core = dumped }))
+		if (thread || dumped->tid <= 0 || target->threads.len >= WINDOW_MAX_THREADS)
+			continue;
+		thread = vec_push(&target->threads);
+		if (!thread)
 			return error__no_memory(error);
+		*thread = (struct gdb_thread){ dumped->tid, .core = dumped };
 	}
 	return 0;
 }

@@ -13,7 +13,8 @@ struct gdb_thread {
 	const struct core_thread *core; /* or NULL */
 	u64 pc;
 	bool pc_is_traced; /* it is the last instruction of @window, and not the one after */
-	u64 stray; /* which instruction of @window is a stray return that others follow, from 1; or 0 */
+	/* Which instruction of @window is a stray return that others follow, from 1; or 0. */
+	u64 stray;
 };
 
 struct gdb_library {
@@ -47,7 +48,9 @@ static inline u64 gdb_target__count_address(const struct gdb_target *target)
 int gdb_target__init(struct gdb_target *target, const struct window *window,
 		     const struct trigger_mark *mark);
 
-/* After the entry point is set. A thread gets its registers only if they are where its trace ends. */
+/*
+ * After the entry point is set. A thread gets its registers only if they are where its trace ends.
+ */
 int gdb_target__add_core(struct gdb_target *target, const struct core_dump *core,
 			 struct rtit_error *error);
 

@@ -42,11 +42,11 @@ struct setting {
 	s64 max;
 	bool allows_zero; /* although that is below @min */
 	/* On the command line. */
+	bool negated; /* the option turns off a flag that is on by default */
 	char letter;
 	const char *option; /* the long name, or NULL */
 	const char *argument;
 	const char *help;
-	bool negated; /* the option turns off a flag that is on by default */
 };
 
 struct setting_name {

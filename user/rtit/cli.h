@@ -30,7 +30,7 @@ enum cli_takes {
 	CLI_SOURCE = 4, /* the same, or any other SOURCE; -j and --symfs */
 	CLI_SOCKET = 8, /* --socket */
 	CLI_DAEMON =
-		16, /* --capture ID is a SOURCE too, which run() must handle; --triggered, --socket */
+		16, /* --capture ID is a SOURCE too, for run() to handle; --triggered, --socket */
 	CLI_STRICT = 32, /* --strict, which CLI_SOURCE implies */
 	CLI_NO_CODE = 64, /* it reads no binaries, so --symfs, --raw and --elf have no effect */
 	CLI_RECORDING = 128, /* only -i and --symfs */

@@ -14,7 +14,9 @@ int decode__open_source(struct cli *cli)
 	return err ?: cli__open_source(cli);
 }
 
-/* A frozen trace ends at the trigger. A pipe cannot be read twice, so the trigger's time must do. */
+/*
+ * A frozen trace ends at the trigger. A pipe cannot be read twice, so the trigger's time must do.
+ */
 int decode__cutoff(struct cli *cli, struct cutoff *cutoff)
 {
 	struct session first = {};

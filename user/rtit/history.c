@@ -90,6 +90,12 @@ static int decode(struct cli *cli, struct row_writer *writer)
 	return err;
 }
 
+static bool is_narrowed(void)
+{
+	return asked.functions.len || asked.tids.ids.len || asked.time.from.ns ||
+	       asked.time.to.ns != TIME_NEVER;
+}
+
 static int print(struct cli *cli, struct history_printer *printer, struct last_rows *last)
 {
 	const struct trigger_mark *mark = source__mark(cli->session.source);
@@ -99,12 +105,8 @@ static int print(struct cli *cli, struct history_printer *printer, struct last_r
 		return err ?: error__no_memory(&cli->error);
 	last_rows__write(last, &printer->writer);
 	if (!printer->rows)
-		cli__warn(
-			"%s",
-			asked.functions.len || asked.tids.ids.len || asked.time.from.ns ||
-					asked.time.to.ns != TIME_NEVER ?
-				"no call matches; without --function, --tid and --time, all are shown" :
-				"the trace has no calls");
+		cli__warn("the trace has no calls%s",
+			  is_narrowed() ? " for that --function, --tid and --time" : "");
 	else if (mark && asked.time.to.ns == TIME_NEVER)
 		history_printer__print_mark(printer, mark);
 	return 0;

@@ -137,7 +137,9 @@ static __s32 id_of(struct task_struct *task)
 	return id_at((__u64)task);
 }
 
-/* A crashing process may be gone before the loader wakes up. Only whoever cleared @armed gets here. */
+/*
+ * A crashing process may be gone before the loader wakes up. Only whoever cleared @armed gets here.
+ */
 static void copy_stack(void)
 {
 	bpf_probe_read_kernel(&stack.regs, sizeof(stack.regs),

@@ -17,7 +17,8 @@ struct call_history_options {
 	struct function_names
 		functions; /* if there are any: only their calls, and all within those */
 	bool lines;
-	bool fold_libraries; /* leave out what a system library calls, apart from the program's own code */
+	/* Leave out what a system library calls, apart from the program's own code. */
+	bool fold_libraries;
 };
 
 /* @options and @writer must outlive it. *@history lives as long as *@analysis. */

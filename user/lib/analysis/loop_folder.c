@@ -113,12 +113,13 @@ static void drop_items(struct loop_folder *folder, struct fold_level *level, siz
 
 static int add_item(struct loop_folder *folder, u64 first_row, u64 hash, u64 now)
 {
+	const struct fold_item item = { .first_row = first_row, .hash = hash };
 	struct fold_level outermost = {};
 	struct fold_level *level = folder->levels.len ?
 					   &folder->levels.items[folder->levels.len - 1] :
 					   &outermost;
 
-	if (vec_add(&folder->items, (struct fold_item){ .first_row = first_row, .hash = hash }))
+	if (vec_add(&folder->items, item))
 		return -ENOMEM;
 	while (fold(folder, folder->items.len - level->first_item, now))
 		;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Holds one thread's latest rows, and folds loops. An item is a line, a whole call or a folded loop.
- * Where a few items of one call are repeated exactly, the repeats give way to a ROW_REPEAT.
+ * Holds one thread's latest rows, and folds loops. An item is a line, a whole call or a folded
+ * loop. Where a few items of one call are repeated exactly, the repeats give way to a ROW_REPEAT.
  */
 #ifndef RTIT_ANALYSIS_LOOP_FOLDER_H
 #define RTIT_ANALYSIS_LOOP_FOLDER_H
@@ -35,7 +35,9 @@ struct loop_folder {
 int loop_folder__enter(struct loop_folder *folder, const struct history_row *row, u64 key);
 int loop_folder__leave(struct loop_folder *folder, const struct history_row *row);
 int loop_folder__add(struct loop_folder *folder, const struct history_row *row, u64 key);
-/* Drop the innermost call, whose end is unknown. Nothing before this is folded with what follows. */
+/*
+ * Drop the innermost call, whose end is unknown. Nothing before this is folded with what follows.
+ */
 void loop_folder__abandon(struct loop_folder *folder);
 
 /* Forget the oldest rows, which then no longer change. */

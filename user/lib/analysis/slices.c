@@ -167,7 +167,9 @@ static void leave(struct stack_hooks *hooks, struct stack *stack,
 		close_slice(slices, stack, thread);
 }
 
-/* Have the slices above @base be those of the functions that hold @site. Returns how many are open. */
+/*
+ * Have the slices above @base be those of the functions that hold @site. Returns how many are open.
+ */
 static size_t follow_site(struct slices *slices, const struct stack *stack,
 			  struct thread_track *thread, size_t base, const struct site *site)
 {

@@ -40,7 +40,9 @@ struct thread_window {
 	u64 time; /* of its last step */
 	enum window_start start;
 	enum window_start interruption; /* after the last block; START_OF_TRACE for none */
-	/* Before a crash: the instructions since a return that did not go to its caller, plus one. */
+	/*
+	 * Before a crash: the instructions since a return that did not go to its caller, plus one.
+	 */
 	u64 since_stray;
 };
 

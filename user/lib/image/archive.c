@@ -51,7 +51,7 @@ bool archive__is_one(const void *bytes, size_t size)
 	       !memcmp(header.magic, ARCHIVE_MAGIC, sizeof(header.magic));
 }
 
-static int damaged(const struct archive *archive, u64 offset, struct rtit_error *error)
+static int refuse(const struct archive *archive, u64 offset, struct rtit_error *error)
 {
 	return error__set(error, EBADMSG,
 			  "the archive %s is truncated or damaged at byte %" PRIu64
@@ -92,7 +92,7 @@ static int read_members(struct archive *archive, u64 file_size, struct rtit_erro
 		    member.header.size > ARCHIVE_MAX_MEMBER_SIZE ||
 		    member.header.key.size > BUILD_ID_MAX ||
 		    archive->members.len == ARCHIVE_MAX_MEMBERS)
-			return damaged(archive, offset, error);
+			return refuse(archive, offset, error);
 		if (vec_add(&archive->members, member))
 			return error__no_memory(error);
 		offset = member.packed.end;
@@ -100,7 +100,7 @@ static int read_members(struct archive *archive, u64 file_size, struct rtit_erro
 	vec_sort(&archive->members, compare_members);
 	archive->data = (struct packed){ offset, file_size, archive->header.data_size };
 	if (!archive->data.size || !is_possible(&archive->data, file_size))
-		return damaged(archive, offset, error);
+		return refuse(archive, offset, error);
 	return 0;
 }
 
@@ -114,7 +114,7 @@ static int read_index(struct archive *archive, struct rtit_error *error)
 	if (pread(archive->fd, header, sizeof(*header), 0) != sizeof(*header) ||
 	    !archive__is_one(header, sizeof(*header)) ||
 	    end_of(0, &header->frame) < sizeof(*header))
-		return damaged(archive, 0, error);
+		return refuse(archive, 0, error);
 	if (header->version != ARCHIVE_VERSION)
 		return error__set(
 			error, ENOTSUP,
@@ -199,8 +199,8 @@ static int decompress(int from, struct packed left, int to, ZSTD_DCtx *zstd, u8 
 	return left.size || in.pos < in.size || left.offset < left.end ? -EBADMSG : 0;
 }
 
-static int unpack(const struct archive *archive, const struct packed *packed,
-		  struct rtit_error *error)
+static int extract(const struct archive *archive, const struct packed *packed,
+		   struct rtit_error *error)
 {
 	ZSTD_DCtx *zstd = ZSTD_createDCtx();
 	u8 *buffers = malloc(2 * BUFFER_SIZE);
@@ -217,7 +217,7 @@ static int unpack(const struct archive *archive, const struct packed *packed,
 		return fd;
 	io__close(&fd);
 	if (err == -EBADMSG)
-		return damaged(archive, packed->offset, error);
+		return refuse(archive, packed->offset, error);
 	return error__set(error, -err,
 			  "cannot unpack %" PRIu64 " bytes of %s in %s: %s; set TMPDIR",
 			  packed->size, archive->name, file__temporary_directory(), strerror(-err));
@@ -225,7 +225,7 @@ static int unpack(const struct archive *archive, const struct packed *packed,
 
 int archive__unpack_data(struct archive *archive, struct rtit_error *error)
 {
-	return unpack(archive, &archive->data, error);
+	return extract(archive, &archive->data, error);
 }
 
 /* The descriptor still belongs to the archive. */
@@ -238,7 +238,7 @@ static int unpack_once(struct archive *archive, const struct member_header *head
 	for (size_t i = 0; i < NR_UNPACKED; i++)
 		if (archive->unpacked[i].member == header)
 			return archive->unpacked[i].fd;
-	fd = unpack(archive, &((const struct member *)header)->packed, error);
+	fd = extract(archive, &((const struct member *)header)->packed, error);
 	if (fd < 0)
 		return fd;
 	if (archive->nr_unpacked++ >= NR_UNPACKED)

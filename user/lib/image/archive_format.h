@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * An archive is a series of zstd frames: a header, one frame for each member, and the perf.data. All
- * but the last are skippable frames, so that zstd unpacks an archive to its perf.data.
+ * An archive is a series of zstd frames: a header, one frame for each member, and the perf.data.
+ * All but the last are skippable frames, so that zstd unpacks an archive to its perf.data.
  */
 #ifndef RTIT_IMAGE_ARCHIVE_FORMAT_H
 #define RTIT_IMAGE_ARCHIVE_FORMAT_H

@@ -16,8 +16,8 @@ struct build_id_cache {
 bool build_id_cache__init(struct build_id_cache *cache);
 
 /*
- * Add the files of @pins, for @recording. Each entry that the recording needs gets the present time.
- * If some cannot be added, it still adds the rest, and @error has the first cause.
+ * Add the files of @pins, for @recording. Each entry that the recording needs gets the present
+ * time. If some cannot be added, it still adds the rest, and @error has the first cause.
  */
 int build_id_cache__add(const struct build_id_cache *cache, struct pins *pins,
 			const struct recording_id *recording, struct rtit_error *error);

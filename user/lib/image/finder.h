@@ -72,7 +72,9 @@ struct build_id file_id__key(const struct file_id *id, const struct recording_id
 
 /* Look only where the running process has the file. This is quick, and must be done soon. */
 int finder__pin(const struct finder *finder, const struct file_id *id, const struct mapper *mapper);
-/* Look everywhere. *@modified is set if the file cannot be verified, and is newer than the trace. */
+/*
+ * Look everywhere. *@modified is set if the file cannot be verified, and is newer than the trace.
+ */
 int finder__open(const struct finder *finder, const struct file_id *id, const struct mapper *mapper,
 		 bool *modified, struct rtit_error *error);
 /* The copy of a perf map that was kept with the trace, or else the one in /tmp. */

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Keeps a live target's mapped files open from when the mmap record is read until the decoder
- * reaches it or the files are cached, because they may be deleted in between. Opening can block, so a separate thread does
- * it. These functions are thread-safe.
+ * reaches it or the files are cached, because they may be deleted in between. Opening can block, so
+ * a separate thread does it. These functions are thread-safe.
  */
 #ifndef RTIT_IMAGE_PINS_H
 #define RTIT_IMAGE_PINS_H
@@ -11,7 +11,10 @@
 
 struct pins;
 
-/* @symfs, which may be "", must outlive the result. Returns NULL on ENOMEM, or if no thread can be started. */
+/*
+ * @symfs, which may be "", must outlive the result. Returns NULL on ENOMEM, or if no thread can be
+ * started.
+ */
 struct pins *pins__new(const char *symfs);
 void pins__free(struct pins *pins);
 
@@ -25,8 +28,8 @@ int pins__open(struct pins *pins, const struct file_id *id);
 typedef void pin_visitor(void *context, const struct file_id *id, int fd);
 
 /*
- * Visit each file, and each perf map that exists. No other thread may expire pins meanwhile. Returns
- * whether there were descriptors enough for all files.
+ * Visit each file, and each perf map that exists. No other thread may expire pins meanwhile.
+ * Returns whether there were descriptors enough for all files.
  */
 bool pins__visit(struct pins *pins, pin_visitor *visit, void *context);
 

@@ -19,7 +19,8 @@ struct reader {
 	struct input input;
 	struct meta meta;
 	struct archive *archive; /* that @input came out of, or NULL */
-	char *kcore_dir; /* of the directory form, or the name of an archive that has one; or NULL */
+	/* Of the directory form, or the name of an archive that has one; or NULL. */
+	char *kcore_dir;
 	u64 end; /* of the records; UINT64_MAX if they run to the end of the input */
 	u64 sure_end; /* of the records that an unfinished file's header counts as complete */
 	u64 record_position;

@@ -9,7 +9,9 @@
 int source__open_file(struct source **source, const char *path, const char *symfs,
 		      struct rtit_error *error);
 
-/* The descriptor of the perf.data that @source reads, which it still owns; -1 if that is no file. */
+/*
+ * The descriptor of the perf.data that @source reads, which it still owns; -1 if that is no file.
+ */
 int source__data_fd(const struct source *source);
 
 /* A file of bare packets. Supply the code with machine__add_raw() and machine__add_elf(). */
