@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
+#include "export/format.h"
 #include "export/mark.h"
 #include "gdb/launch.h"
 #include "options/time_option.h"
 #include "rtit/commands.h"
-#include "rtit/decode.h"
-#include "rtit/progress.h"
+#include "rtit/debug_window.h"
 
 /* gdb reads a window when it first needs it, in about a second for each 100,000 instructions. */
 #define DEFAULT_INSTRUCTIONS 100000
@@ -71,53 +71,6 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
-struct collection {
-	struct session *session;
-	struct window_collector *collector;
-	struct progress_line line;
-};
-
-static bool needs_more(void *context)
-{
-	struct collection *collection = context;
-
-	progress_line__show(&collection->line, session__progress(collection->session));
-	return !window_collector__is_done(collection->collector);
-}
-
-static int collect(struct cli *cli, const struct window **window)
-{
-	struct collection collection = { &cli->session, NULL, progress_line__new("decoded", true) };
-	struct analysis *analysis = NULL;
-	struct totals totals = {};
-	struct cutoff cutoff;
-	int err = decode__open_source(cli) ?: decode__cutoff(cli, &cutoff);
-
-	err = err   ?:
-		      window_collector__new(&collection.collector, &analysis, cli->session.source,
-					    &asked, &cutoff, &cli->error);
-	err = err ?: decode__start(cli, analysis);
-	err = err ?: session__run(&cli->session, needs_more, &collection, &cli->error);
-	progress_line__clear(&collection.line);
-	err = err ?: session__totals(&cli->session, &totals, &cli->error);
-	if (err)
-		return err;
-	text__problems(stderr, "rtit: warning: ", &totals);
-	totals__free(&totals);
-	if (cli__interrupted())
-		return error__set(&cli->error, EINTR, "interrupted before gdb was started");
-	*window = window_collector__finish(collection.collector);
-	if (!*window)
-		return error__no_memory(&cli->error);
-	if (!(*window)->threads.len)
-		return error__set(
-			&cli->error, ENODATA, "the trace has no instruction in user mode%s",
-			asked.tids.ids.len || asked.time.from.ns || asked.time.to.ns != TIME_NEVER ?
-				" for that --tid and --time; 'rtit history' shows what it has" :
-				"");
-	return 0;
-}
-
 static void describe_thread(const struct gdb_target *target, const struct gdb_thread *thread)
 {
 	static const char *const causes[] = {
@@ -177,7 +130,7 @@ static int debug(struct cli *cli, const struct core_dump *core)
 	const struct trigger_mark *mark;
 	struct gdb_target target;
 	struct gdb_files files = {};
-	int err = collect(cli, &window);
+	int err = debug_window__decode(cli, &asked, &window);
 
 	if (err)
 		return err;

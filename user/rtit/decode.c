@@ -14,18 +14,22 @@ int decode__open_source(struct cli *cli)
 	return err ?: cli__open_source(cli);
 }
 
-/*
- * A frozen trace ends at the trigger. A pipe cannot be read twice, so the trigger's time must do.
- */
+bool decode__can_read_again(const struct cli *cli)
+{
+	struct stat input;
+
+	return cli->input && strcmp(cli->input, "-") != 0 && !stat(cli->input, &input) &&
+	       (S_ISREG(input.st_mode) || S_ISDIR(input.st_mode));
+}
+
+/* A frozen trace ends at the trigger. For a pipe, the trigger's time must do. */
 int decode__cutoff(struct cli *cli, struct cutoff *cutoff)
 {
 	struct session first = {};
-	struct stat input;
 	int err;
 
 	*cutoff = (struct cutoff){ .mark = source__mark(cli->session.source) };
-	if (!cutoff->mark || (cutoff->mark->flags & MARK_FROZEN) || !strcmp(cli->input, "-") ||
-	    stat(cli->input, &input) || S_ISFIFO(input.st_mode))
+	if (!cutoff->mark || (cutoff->mark->flags & MARK_FROZEN) || !decode__can_read_again(cli))
 		return 0;
 	err = source__open_file(&first.source, cli->input, cli->symfs, &cli->error);
 	err = err ?: session__find_trigger(&first, &cutoff->point, &cli->error);

@@ -9,6 +9,9 @@
 /* As cli__open_source(), but --capture is a source too: a snapshot of it, taken now. */
 int decode__open_source(struct cli *cli);
 
+/* Whether the source is a stored one that can be opened again. */
+bool decode__can_read_again(const struct cli *cli);
+
 /* For a source that is open. It may read a snapshot once through, to find its trigger. */
 int decode__cutoff(struct cli *cli, struct cutoff *cutoff);
 

@@ -175,6 +175,7 @@ int incident_pass__new(struct incident_pass **result, struct analysis **analysis
 	const struct trigger_mark *mark = source__mark(source);
 	struct incident_pass *pass = malloc(sizeof(*pass));
 	bool slow = mark->kind == TRIGGER_SLOW;
+	bool needs_steps = !slow && mark->kind != TRIGGER_CALL && mark->kind != TRIGGER_USDT;
 
 	if (!pass)
 		return error__no_memory(error);
@@ -182,7 +183,7 @@ int incident_pass__new(struct incident_pass **result, struct analysis **analysis
 	incident->recorded = machine__recording_time(source__machine(source));
 	machine__keep_history(source__machine(source));
 	*pass = (struct incident_pass){
-		.analysis = { &ops, slow ? DETAIL_CALLS : DETAIL_STEPS,
+		.analysis = { &ops, needs_steps ? DETAIL_STEPS : DETAIL_CALLS,
 			      .sink = { .step = on_step, .call_event = take_step } },
 		.hooks = { .enter = on_enter, .leave = on_leave },
 		.incident = incident,

@@ -29,7 +29,9 @@ struct window_collector {
 	u64 from; /* @options->time on the clock of the trace, once that has started */
 	u64 to;
 	u64 now;
-	bool started;
+	u64 began; /* or TIME_NEVER */
+	u64 since; /* from the plan, for the thread @since_tid */
+	s32 since_tid;
 	bool out_of_memory;
 };
 
@@ -236,10 +238,16 @@ static void follow_stack(struct window_collector *collector, const struct flow_c
 	stacks__call_event(collector->stacks, context, step);
 }
 
-static bool is_chosen(const struct window_collector *collector, const struct task *task)
+static bool is_chosen(struct window_collector *collector, const struct task *task)
 {
 	const struct trigger_mark *mark = collector->cutoff.mark;
 
+	if (task->tid != collector->since_tid) {
+		collector->since_tid = task->tid;
+		collector->since = tail_plan__since(collector->options->plan, task->tid);
+	}
+	if (collector->since && collector->now <= collector->since)
+		return false;
 	if (collector->options->tids.ids.len)
 		return id_list__admits(&collector->options->tids, task->tid);
 	return !mark || mark->pid < 0 || mark->pid == task->pid;
@@ -254,8 +262,8 @@ static void on_step(struct sink *sink, const struct flow_context *context, const
 	counts__add_step(&collector->analysis.counts, step, times);
 	if (step->timed || context != collector->context)
 		collector->now = clock__time(&context->clock);
-	if (!collector->started && step->block) {
-		collector->started = true;
+	if (collector->began == TIME_NEVER && step->block) {
+		collector->began = collector->now;
 		collector->from = time_bound__resolve(collector->options->time.from,
 						      collector->now);
 		collector->to = time_bound__resolve(collector->options->time.to, collector->now);
@@ -305,6 +313,8 @@ int window_collector__new(struct window_collector **result, struct analysis **an
 		.cutoff = *cutoff,
 		.stacks = crash ? stacks__new(NULL, source__machine(source)) : NULL,
 		.to = TIME_NEVER,
+		.began = TIME_NEVER,
+		.since_tid = INT32_MIN,
 	};
 	if (crash && !collector->stacks) {
 		free(collector);
@@ -314,6 +324,11 @@ int window_collector__new(struct window_collector **result, struct analysis **an
 	*result = collector;
 	*analysis = &collector->analysis;
 	return 0;
+}
+
+u64 window_collector__began(const struct window_collector *collector)
+{
+	return collector->began;
 }
 
 bool window_collector__is_done(const struct window_collector *collector)
@@ -389,4 +404,25 @@ const struct window *window_collector__finish(struct window_collector *collector
 	if (collector->window.threads.len)
 		choose_process(collector);
 	return collector->out_of_memory ? NULL : &collector->window;
+}
+
+bool window_collector__needs_more(const struct window_collector *collector)
+{
+	const struct window_options *options = collector->options;
+	const struct window *window = &collector->window;
+	const struct planned_thread *planned;
+
+	for (size_t cursor = 0;
+	     options->plan && (planned = map__next(&options->plan->threads, &cursor));) {
+		const struct thread_window *thread = map__get(&collector->threads,
+							      (u32)planned->tid);
+
+		if (!planned->since ||
+		    (window->threads.len && planned->pid != window->threads.items[0]->pid))
+			continue;
+		if (!thread || (thread->start == START_OF_TRACE &&
+				thread->instructions < options->instructions))
+			return true;
+	}
+	return false;
 }

@@ -6,6 +6,7 @@
 #ifndef RTIT_ANALYSIS_WINDOW_H
 #define RTIT_ANALYSIS_WINDOW_H
 
+#include "analysis/tail_plan.h"
 #include "analysis/trigger_point.h"
 #include "util/id_list.h"
 #include "util/time_range.h"
@@ -50,6 +51,7 @@ struct window_options {
 	u64 instructions; /* for each thread */
 	struct time_range time;
 	struct id_list tids;
+	const struct tail_plan *plan; /* if the source is filtered by one; or NULL */
 };
 
 struct window {
@@ -69,10 +71,16 @@ int window_collector__new(struct window_collector **collector, struct analysis *
 			  struct source *source, const struct window_options *options,
 			  const struct cutoff *cutoff, struct rtit_error *error);
 
+/* The time of the first instruction; TIME_NEVER until there is one. */
+u64 window_collector__began(const struct window_collector *collector);
+
 /* Whether the rest of the trace is not needed. */
 bool window_collector__is_done(const struct window_collector *collector);
 
 /* Returns NULL on ENOMEM. */
 const struct window *window_collector__finish(struct window_collector *collector);
+
+/* Whether a thread lacks instructions that the trace outside the plan may have. */
+bool window_collector__needs_more(const struct window_collector *collector);
 
 #endif

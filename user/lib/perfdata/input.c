@@ -165,7 +165,7 @@ bool input__drop(const struct input *input, const u8 *data, size_t size)
 {
 	size_t start = (uintptr_t)data - (uintptr_t)input->bytes;
 
-	if (!input->mapped || start >= input->size)
+	if (!input__has(input, data))
 		return false;
 	/* It is harmless if neighbouring data shares a page: the page is just faulted in again. */
 	madvise(input->bytes + (start & PAGE_MASK), size + (start & ~PAGE_MASK), MADV_DONTNEED);

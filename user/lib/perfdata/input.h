@@ -45,6 +45,11 @@ static inline const u8 *input__at(const struct input *input)
 /* Wait at most @timeout_ms for a pipe to become readable. */
 bool input__wait(struct input *input, int timeout_ms);
 
+static inline bool input__has(const struct input *input, const u8 *data)
+{
+	return input->mapped && (uintptr_t)data - (uintptr_t)input->bytes < input->size;
+}
+
 /* If @data is in the mapping, take its pages out of resident memory and return true. */
 bool input__drop(const struct input *input, const u8 *data, size_t size);
 

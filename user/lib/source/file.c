@@ -20,6 +20,7 @@ struct file_source {
 	struct reader reader;
 	struct ordered_events events;
 	u64 newest[BATCHES_BEHIND + 1]; /* the newest timestamp at the end of each recent batch */
+	struct span_filter *filter; /* or NULL */
 	size_t files_told;
 	bool ready; /* the machine is set up, so sideband can be applied */
 	bool ended;
@@ -132,6 +133,27 @@ static int read_on(struct file_source *file, int timeout_ms, struct rtit_error *
 	return 0;
 }
 
+/* A span that is a copy is freed by its address, so it can only lose its end. */
+static void filter_span(struct file_source *file, struct span *span)
+{
+	size_t from = 0, to = span->size;
+
+	file->filter->narrow(file->filter, span, &from, &to);
+	if (!span->size || (!from && to == span->size))
+		return;
+	if (from >= to)
+		source__release(&file->source, span);
+	else if (!input__has(&file->reader.input, span->data))
+		from = 0;
+	span->size = from < to ? to - from : 0;
+	if (from || !span->size) {
+		span->data += from;
+		span->offset += from;
+		span->lost = false;
+		span->restart = true;
+	}
+}
+
 static int file_next(struct source *source, int timeout_ms, struct round *round,
 		     struct rtit_error *error)
 {
@@ -151,6 +173,8 @@ static int file_next(struct source *source, int timeout_ms, struct round *round,
 		limits.bytes = STORED_ROUND_SIZE;
 	if (ordered_events__round(&file->events, &limits, round))
 		return error__no_memory(error);
+	for (size_t i = 0; file->filter && i < round->nr_spans; i++)
+		filter_span(file, &file->events.spans.items[i]);
 	if (source->stopped && file->ended && !round->last) {
 		source__cut_short(source);
 		round->time_watermark = TIME_NEVER;
@@ -238,6 +262,11 @@ static int prepare_machine(struct file_source *file, const char *path, struct rt
 	file->source.status.remedy = remedy_for_loss(meta);
 	file->ready = true;
 	return 0;
+}
+
+void source__filter(struct source *source, struct span_filter *filter)
+{
+	container_of(source, struct file_source, source)->filter = filter;
 }
 
 int source__data_fd(const struct source *source)

@@ -14,6 +14,19 @@ int source__open_file(struct source **source, const char *path, const char *symf
  */
 int source__data_fd(const struct source *source);
 
+/* Embed this. */
+struct span_filter {
+	/*
+	 * Called for each span in turn. Narrows [*@from, *@to), which is all of it, to what is
+	 * wanted.
+	 */
+	void (*narrow)(struct span_filter *filter, const struct span *span, size_t *from,
+		       size_t *to);
+};
+
+/* For a source that has a data_fd, before its first round. What is left out is no gap. */
+void source__filter(struct source *source, struct span_filter *filter);
+
 /* A file of bare packets. Supply the code with machine__add_raw() and machine__add_elf(). */
 int source__open_raw(struct source **source, const char *path, const struct cpu_model *cpu,
 		     const char *symfs, struct rtit_error *error);
