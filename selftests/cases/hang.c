@@ -4,6 +4,8 @@
  *	deadlock	two threads take two locks in opposite orders
  *	spin		it spins, three calls below main()
  *	jump		it sleeps, having left a call of leave_early() by longjmp()
+ *	other		the same, but in a function that it calls from the same place
+ *	tail		it sleeps in a library's function, to which nap() has jumped
  *	crash		it crashes in its event loop at SIGUSR1, while another thread sleeps
  */
 #include <pthread.h>
@@ -84,6 +86,21 @@ KEPT void try_once(void)
 	sink += room[0];
 }
 
+KEPT void nap(void)
+{
+	sleep(1);
+}
+
+KEPT void dispatch(void)
+{
+	static void (*volatile handlers[])(void) = { leave_early, nap };
+	static int next;
+
+	setjmp(back);
+	handlers[next++]();
+	sink++;
+}
+
 KEPT void *idle(void *unused)
 {
 	while (pause())
@@ -112,6 +129,10 @@ KEPT void serve(const char *how)
 		deadlock();
 	if (!strcmp(how, "spin"))
 		poll_flag();
+	if (!strcmp(how, "other"))
+		dispatch();
+	if (!strcmp(how, "tail"))
+		nap();
 	if (!strcmp(how, "jump")) {
 		try_once();
 	} else if (!strcmp(how, "crash")) {

@@ -511,6 +511,20 @@ part_hangs() {
 
 	catch --stuck leave_early=100ms -- "$cases/hang" jump
 	tap_equal "a call that longjmp has left is not stuck" "0 0 1" "$status $(snapshots) $(grep -c 'no trigger' errors)"
+	catch --stuck leave_early=100ms -- "$cases/hang" other
+	tap_equal "nor if another is called in its place" "0 0 1" "$status $(snapshots) $(grep -c 'no trigger' errors)"
+	catch --stuck nap=100ms -- "$cases/hang" tail
+	has "one that has jumped into a library is" '^nap has been running' 'nanosleep'
+
+	rm -f ready
+	"$cases/hang-fp" deadlock >ready &
+	target=$!
+	wait_for test -s ready
+	catch --stuck transfer_ab=500ms -p "$target"
+	tap_equal "frames that need ptrace, which does not count as waking" 3 \
+		"$(grep -Ec 'was blocked for at least ([4-9][0-9][0-9] ms|[0-9.]+ s)' answer)"
+	tap_equal "they are whole" $'deadlock serve main\ntransfer_ab\ntransfer_ba' "$(stacks | tr -d '|' | sort)"
+	kill "$target"
 }
 
 part_perf() {

@@ -307,7 +307,7 @@ triggers() {
 	tap_equal 'a trigger leaves a snapshot that decodes' 'true 0' "$(
 		tap_must rtit profile --format json -i "$(snapshots)" |
 			jq -r '"\(any(.functions[]; .name == "member")) \(.errors)"')"
-	tap_check 'the CLI lists it' grep -E "^$id .* chore was called +/.*\.data$" <(client list --snapshots)
+	tap_check 'the CLI lists it' grep -E "^$id .* /.*\.data +chore was called$" <(client list --snapshots)
 	tap_check 'its files are cached beside it' wait_for compgen -G 'snapshots/.debug/.build-id/*/*/elf'
 	tap_equal 'the capture itself decodes nothing' 0 "$(field "$id" decoded_bytes)"
 	name=$(api "/v1/captures/$id/snapshots" -X POST | jq -r .name)
@@ -334,6 +334,15 @@ triggers() {
 	tap_equal 'totals and a trigger at once' '0 0 1000' "$(calls "$id" chore)"
 	crash_crew
 	tap_check 'it has its snapshot too' wait_for has_logged "capture $id: a crash is in"
+	stop_daemon
+	end_crew
+
+	start_daemon
+	start_crew 1 1
+	id=$(client start --on-crash -p "$crew")
+	cp "$(snapshots | tail -n 1)" "snapshots/20000101T000000.000000Z-$id.data"
+	tap_fails "--triggered takes none from an earlier daemon's capture of that ID" 1 'no snapshot from a trigger' \
+		client catch --capture "$id" --triggered
 	stop_daemon
 	end_crew
 }

@@ -13,9 +13,17 @@ catch() {
 	rtit catch --on-crash -o "$here/$1.data" -- "${@:2}" >"$here/$1.answer" || true
 }
 
+# dump NAME CMD...
+dump() {
+	(ulimit -c unlimited && catch "$@") && mv core* "$here/$1.core" || exit
+}
+
 # The kernel writes no core dump to the host's file system.
 mkdir /dev/shm/gone && cd /dev/shm/gone && cp "$cases/use-after-free" . || exit
-(ulimit -c unlimited && catch freed ./use-after-free) && cp core* "$here/core" || exit
+dump freed ./use-after-free
+dump handlers "$cases/handlers"
+dump null "$crash" call
+catch handlers-32 "$cases/handlers-32"
 catch smash "$crash" smash
 catch decoy "$crash" smash-into-code
 cd "$here" || exit

@@ -20,4 +20,11 @@ rtit record -o "$here/overwritten.data" -- sh -c './overwritten 15; sleep 0.3; c
 rtit record -o "$here/stripped.data" -- ./stripped 15
 rtit record -o "$here/jit.data" -- ./jit tsc
 rtit record -o "$here/map.data" -- ./jit map
+cp "$workloads/fib" "$here/patched" .
+rtit record -o "$here/patched.data" -- ./patched 15
+mkdir -p perfs
+perf --buildid-dir perfs buildid-cache --add ./fib
+stat -c %y fib >"$here/times"
+PERF_BUILDID_DIR=perfs rtit record -o perfs.data -- ./fib 1
+stat -c %y fib >>"$here/times"
 HOME=/proc PERF_BUILDID_DIR='' rtit record -o "$here/homeless.data" -- ./jit tsc 2>"$here/homeless.errors"

@@ -32,12 +32,15 @@ patched() {
 
 fib=$top/selftests/workloads/fib.c
 gcc -O0 -Wl,--build-id=none -o plain "$fib"
-gcc -O0 -g -o stripped "$fib"
+# Other code, with the same build ID.
+gcc -O0 -Dfib=forged -o patched "$fib" -Wl,--build-id="0x$(readelf -n "$top/build/workloads/fib" | sed -n 's/.*Build ID: //p')"
+echo 'asm(".pushsection .debug_gdb_scripts; .byte 4; .asciz \"x\\nprint(6 * 7000)\"; .popsection");' >script.h
+gcc -O0 -g -include script.h -o stripped "$fib"
 objcopy --only-keep-debug stripped stripped.debug
 objcopy --strip-all --add-gnu-debuglink=stripped.debug stripped
 tap_check "record" "$top/selftests/vm/run" --timeout 200 -- "$top/selftests/images/record.sh" "$top/build"
 
-for each in 'fib fib 1973' 'plain fib 1973' 'jit jitted_second 250'; do
+for each in 'fib fib 1973' 'plain fib 1973' 'jit jitted_second 250' 'patched forged 1973'; do
 	read -r name function count <<<"$each"
 	tap_equal "$name: from the cache" "$count true" "$(cached calls "$name.data" "$function")"
 	tap_equal "$name: not without it" false "$(query "$name" .exact)"
@@ -51,6 +54,7 @@ tap_equal "--no-buildid-cache" "0 false" "$(cached calls uncached.data fib)"
 tap_fails "an archive says what it lacks" 3 'lacks /dev/shm/gone/odd \\x1b' cached rtit archive --strict -i uncached.data -o uncached.rtit
 tap_check "a file that was overwritten is not kept" grep 'overwritten: it has been overwritten' overwritten.errors
 tap_equal "so the other is not taken for it" "0 false" "$(cached calls overwritten.data fib)"
+tap_equal "a file that perf has linked into its cache keeps its time" 1 "$(sort -u times | wc -l)"
 tap_check "a cache that cannot be written is only a warning" grep 'not kept in the build-ID cache /proc' homeless.errors
 
 tap_check "perf archive" perf --buildid-dir cache archive fib.data
@@ -62,7 +66,9 @@ pack stripped --symfs .
 tap_equal "without --debug-files, no names" "0 true" "$(calls stripped.rtit fib)"
 pack stripped --symfs . --debug-files
 tap_equal "with them, names" "1973 true" "$(calls stripped.rtit fib)"
-tap_check "and lines in gdb" grep 'fib (n=<.*fib\.c:' <(rtit debug --last 9000 -i stripped.rtit -- -batch -ex 'break fib' -ex reverse-continue 2>&1)
+rtit debug --last 9000 -i stripped.rtit -- -batch -ex 'break fib' -ex reverse-continue >session 2>&1
+tap_check "and lines in gdb" grep 'fib (n=<.*fib\.c:' session
+tap_equal "which does not run a script that is in an archive" "1 0" "$(grep -c 'auto-loading has been declined' session) $(grep -c ^42000 session)"
 tap_equal "gdb gets a file of any name, and prints no escape from it" "1 0" "$(
 	rtit debug --last 9000 -i plain.rtit -- -batch -ex 'break fib' -ex reverse-continue -ex 'info threads' >session 2>&1
 	echo "$(grep -c 'Breakpoint 1,.* fib' session) $(grep -c $'\e' session)")"
@@ -87,6 +93,8 @@ patched 53 '\x01'
 tap_fails "an impossible size of a member" 1 'damaged at byte 40' rtit stat -i bad.rtit
 patched 500 'damage'
 tap_check "a damaged member" grep 'bad.rtit is truncated or damaged' <(rtit stat -i bad.rtit)
+mkdir local && cp plain local/$'odd \e[31m<name>' && touch -d 2000-01-01 local/*
+tap_equal "is not replaced by a file that cannot be checked" "0 false" "$(calls bad.rtit fib --symfs local)"
 TMPDIR=/nowhere tap_fails "nowhere to unpack" 1 'set TMPDIR' rtit stat -i fib.rtit
 tap_fails "no -o" 2 'name the archive' rtit archive -i fib.data
 tap_fails "-o is the input" 2 'would replace' rtit archive -i fib.data -o fib.data

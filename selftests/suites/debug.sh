@@ -72,14 +72,30 @@ questions=('info registers' 'p $xmm0.v2_int64' 'p $mxcsr' 'p $fs_base' 'p c' 'p 
 answers() {
 	sed -n '/^rax/,$p' | grep -E '^(r[a-z0-9]+|eflags|[cs]s|\$[0-9]+) '
 }
-debug -i freed.rtit --core core -- "${questions[@]}" 'p table._M_t._M_impl._M_node_count' 'frame 0' reverse-stepi bt
+debug -i freed.rtit --core freed.core -- "${questions[@]}" 'p table._M_t._M_impl._M_node_count' 'frame 0' reverse-stepi bt
 shows "--core: the crashed frame's variables, and then the trace" session '^\$4 = .Connection \*. 0x' \
 	'^\$6 = "[0-9]+' '^\$9 = 7$' '^#[12] .*main '
 tap_equal "--core: registers and variables are those that gdb reads from the core" \
-	"$(gdb -q -batch -iex 'set debug-file-directory /nowhere' "$cases/use-after-free" core \
+	"$(gdb -q -batch -iex 'set debug-file-directory /nowhere' "$cases/use-after-free" freed.core \
 		"${questions[@]/#/--ex=}" 2>&1 | answers)" "$(answers <session | head -n -1)"
-tap_fails "the core of another process" 1 'another process' rtit debug --core core -i smash.data
+tap_fails "the core of another process" 1 'another process' rtit debug --core freed.core -i smash.data
+tap_fails "a core and an earlier end" 2 'cannot end earlier' rtit debug --core freed.core --time ,1ms -i freed.rtit
 tap_fails "a file that is no core" 1 'not a core dump' rtit debug --core smash.answer -i smash.data
+
+debug -i handlers.data --core handlers.core -- bt 'p *(int *)a' 'info threads' 'thread 2' bt
+shows "--core after a crash handler" session 'registers of the crash' '^#0 .*compare ' '^#[0-9] .* main ' '^\$1 = 42$' '^#[0-9] .* idle '
+debug -i handlers.data --core handlers.core --tid "$(sed -n 's/^Thread \([0-9]*\).*/\1/p' handlers.answer)" -- bt
+shows "--core with --tid" session '^#[0-9] .* idle '
+debug -i null.data --core null.core -- bt 'p no_function' reverse-stepi
+shows "--core after a call of NULL" session '^#0 +0x0+ in' '^#1 .*read_section .*"call"' '^\$1 = .* 0x0$' 'no_function\(\);'
+for name in handlers handlers-32; do
+	shows "$name: the whole stack" $name.answer '#0 +compare' '#[0-9] +sort' '#[0-9] +main'
+	tap_equal "$name: no return is stray" 0 "$(grep -c 'not to its caller\|^warning' $name.answer)"
+done
+debug -i handlers-32.data -- 'break sort' reverse-continue bt
+shows "a 32-bit program" session 'Breakpoint 1, .*sort ' '^#1 .*main '
+debug -i fib.data -- 'break fib' reverse-continue finish
+shows "finish makes up no value" session 'Value returned is .*not displayed'
 
 debug -i smash.data -- bt reverse-finish bt reverse-finish
 shows "a smashed stack has its true callers" session 'did not go to its caller' '^#0 .*copy_name' \
@@ -112,6 +128,16 @@ tap_check "10,000 steps back are the branches that ran" follow < <(sed -n 's/^@ 
 tap_check "so is the whole window" follow < <(sed -nE '/^@@/,$s/^[0-9]+\t(=> |   )0x0*([0-9a-f]+).*/\2/p' session | tac)
 shows "it has the dlopen, the exception and the signals" session '^@@' '<dlopen' '<_Z9on_signali' '<fa' \
 	'<__cxa_throw' '<_Z9on_signali'
+
+# From a pipe, all of a recording is decoded. From a file, only the parts that hold the window.
+record <<<"long -N -- $top/build/workloads/fib 31"
+for options in '--last 3000' '--last 3000 --time ,300ms'; do
+	read -ra words <<<"$options"
+	debug -i long.data "${words[@]}" -- 'thread apply all record instruction-history 1,3000'
+	mv session from-file
+	debug -i <(cat long.data) "${words[@]}" -- 'thread apply all record instruction-history 1,3000'
+	tap_check "$options: a long recording gives the window of a whole decode" cmp from-file session
+done
 
 # history OPTION...: without times and threads.
 history() {

@@ -112,14 +112,17 @@ static void print_frame(struct location_printer *printer, const struct chain_fra
 	fputc('\n', out);
 }
 
-static void print_origin(FILE *out, const struct stack_note *real, u64 time)
+static void print_origin(FILE *out, const struct call_chain *chain, u64 time)
 {
+	const struct stack_note *real = chain->real;
+
 	if (real->flags & STACK_AT_TRIGGER)
 		fputs("       from the real stack:\n", out);
 	else
-		fprintf(out, "       from the real stack, %s %s the trigger:\n",
+		fprintf(out, "       from the real stack, %s %s the trigger%s:\n",
 			text__duration(MAX(real->time, time) - MIN(real->time, time)).text,
-			real->time < time ? "before" : "after");
+			real->time < time ? "before" : "after",
+			chain->is_certain ? "" : ", when it may have been another");
 }
 
 void call_chain__print(struct location_printer *printer, const struct call_chain *chain, u64 time)
@@ -135,14 +138,15 @@ void call_chain__print(struct location_printer *printer, const struct call_chain
 			i = chain->len - OUTER_FRAMES;
 		}
 		if (real && i >= chain->traced && !in_real) {
-			print_origin(printer->out, real, time);
+			print_origin(printer->out, chain, time);
 			in_real = true;
 		}
 		print_frame(printer, &chain->items[i], &number);
 	}
 	if (real && real->error)
 		fprintf(printer->out, "       the real stack could not be unwound: %s\n",
-			strerror(real->error));
+			real->error == ENOTSUP ? "it is not that of a 64-bit program" :
+						 strerror(real->error));
 	else if (in_real && !(real->flags & STACK_IS_WHOLE))
 		fputs("       the real stack could not be unwound further\n", printer->out);
 }

@@ -34,6 +34,8 @@ struct gdb_process {
  */
 static void print_replay_commands(FILE *out, const struct gdb_target *target)
 {
+	const struct gdb_thread *first = target->threads.items;
+
 	fprintf(out,
 		"define rtit-goto-last\n"
 		"with language c -- record goto *(unsigned long *)0x%" PRIx64 "\n"
@@ -43,16 +45,17 @@ static void print_replay_commands(FILE *out, const struct gdb_target *target)
 		"eval \"thread apply %%d -q -s rtit-goto-last\", $_thread\n"
 		"end\n",
 		gdb_target__count_address(target));
-	if (!target->core)
-		fputs("define hook-stop\nrtit-replay\nend\n"
-		      "define hook-backtrace\nrtit-replay\nend\n"
-		      "define hookpost-thread\nrtit-replay\nend\n",
-		      out);
-	if (!target->threads.items->core || target->threads.items->pc_is_traced)
-		fputs("rtit-replay\n", out);
+	fputs("define hook-stop\nrtit-replay\nend\n"
+	      "define hook-backtrace\nrtit-replay\nend\n"
+	      "define hookpost-thread\nrtit-replay\nend\n"
+	      "rtit-replay\n",
+	      out);
+	/* The core dump has nothing but the smashed stack. */
+	if (first->core && first->pc_is_traced)
+		fprintf(out, "record goto %" PRIu64 "\n", gdb_thread__instructions(first));
 }
 
-/* No text from the trace goes in here. */
+/* No text from the trace goes in here. "finish" would print an unavailable value as 0. */
 static int write_commands(const char *path, const struct gdb_target *target,
 			  const struct gdb_process *gdb)
 {
@@ -62,6 +65,7 @@ static int write_commands(const char *path, const struct gdb_target *target,
 		return -errno;
 	fprintf(out,
 		"set trust-readonly-sections on\n"
+		"set print finish off\n"
 		"define hook-quit\nset confirm off\nend\n"
 		"target remote | exec /bin/sh -c 'cat /dev/fd/%d & exec cat >/dev/fd/%d'\n",
 		gdb->replies[READ_END], gdb->requests[WRITE_END]);
@@ -122,6 +126,12 @@ static int start(struct gdb_process *gdb, const struct gdb_target *target,
 				  strerror(-err));
 	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
 		err = err ?: vec_add(&argv, (char *)own[i]);
+	/* gdb would trust the scripts in every file under a directory of debug files. */
+	if (files->has_debug_files)
+		err = err			     ?:
+			      vec_add(&argv, "-iex") ?:
+						       vec_add(&argv,
+							       "set auto-load safe-path " DEBUG_DIR ":$datadir/auto-load");
 	if (files->has_debug_files)
 		err = err ?: vec_add(&argv, "-iex") ?: vec_add(&argv, debug_dirs);
 	if (files->program)

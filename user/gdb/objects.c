@@ -2,6 +2,12 @@
 #include <inttypes.h>
 #include "gdb/objects.h"
 
+#define ST_SIZE		 10UL
+#define X87_CONTROL_SIZE 32UL
+#define FPREGS_SIZE                                                                             \
+	(8 * ST_SIZE + X87_CONTROL_SIZE + sizeof(((struct user_fpregs_struct *)0)->xmm_space) + \
+	 sizeof(u32))
+
 /* A name may be any bytes, and gdb prints it as it is. */
 static void print_xml_text(FILE *out, const char *text)
 {
@@ -104,17 +110,21 @@ void gdb__print_hex(FILE *out, const void *bytes, size_t size)
 		fprintf(out, "%02x", ((const u8 *)bytes)[i]);
 }
 
+static void print_unavailable(FILE *out, size_t size)
+{
+	for (size_t i = 0; i < 2 * size; i++)
+		fputc('x', out);
+}
+
 /* The x87 tag word and pointers are stored in another form, so they are left unavailable. */
 static void print_fpregs(FILE *out, const struct user_fpregs_struct *regs)
 {
 	const u32 words[] = { regs->cwd, regs->swd };
-	const size_t st_size = 10, other_words = 6;
 
 	for (size_t i = 0; i < ARRAY_SIZE(regs->st_space); i += 4)
-		gdb__print_hex(out, &regs->st_space[i], st_size);
+		gdb__print_hex(out, &regs->st_space[i], ST_SIZE);
 	gdb__print_hex(out, words, sizeof(words));
-	for (size_t i = 0; i < 2 * other_words * sizeof(u32); i++)
-		fputc('x', out);
+	print_unavailable(out, X87_CONTROL_SIZE - sizeof(words));
 	gdb__print_hex(out, regs->xmm_space, sizeof(regs->xmm_space));
 	gdb__print_hex(out, &regs->mxcsr, sizeof(regs->mxcsr));
 }
@@ -130,26 +140,25 @@ static void print_core_registers(FILE *out, const struct core_thread *thread)
 
 	gdb__print_hex(out, general, sizeof(general));
 	gdb__print_hex(out, narrow, sizeof(narrow));
-	if (!thread->has_fpregs)
-		return;
-	print_fpregs(out, &thread->fpregs);
+	if (thread->has_fpregs)
+		print_fpregs(out, &thread->fpregs);
+	else
+		print_unavailable(out, FPREGS_SIZE);
 	gdb__print_hex(out, last, sizeof(last));
 }
 
-/*
- * In the order of gdb's default description for Linux. What is missing at the end is unavailable.
- */
+/* In the order of gdb's default description for Linux. Every thread's reply must have one size. */
 void gdb_registers__print(FILE *out, const struct gdb_target *target,
 			  const struct gdb_thread *thread)
 {
-	size_t size = target->is_64bit ? sizeof(u64) : sizeof(u32),
-	       before_pc = target->is_64bit ? 16 : 8;
+	size_t size = target->is_64bit ? sizeof(u64) : sizeof(u32);
 
 	if (thread->core) {
 		print_core_registers(out, thread->core);
 		return;
 	}
-	for (size_t i = 0; i < 2 * before_pc * size; i++)
-		fputc('x', out);
+	print_unavailable(out, (target->is_64bit ? 16 : 8) * size);
 	gdb__print_hex(out, &thread->pc, size);
+	if (target->core)
+		print_unavailable(out, 7 * sizeof(u32) + FPREGS_SIZE + 3 * sizeof(u64));
 }

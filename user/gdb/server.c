@@ -70,7 +70,7 @@ static void read_memory(FILE *reply, const struct gdb_server *server, const char
 
 	if (address == gdb_target__count_address(target)) {
 		count = gdb_thread__instructions(server->thread);
-		got = MIN(wanted, sizeof(count));
+		got = server->thread->core ? 0 : MIN(wanted, sizeof(count));
 		memcpy(bytes, &count, got);
 	} else {
 		got = insn__fetch(&target->view, address, bytes, wanted);

@@ -11,6 +11,7 @@ struct gdb_thread {
 	char comm[16];
 	const struct thread_window *window; /* or NULL */
 	const struct core_thread *core; /* or NULL */
+	bool from_signal_frame; /* @core is what a signal handler was given */
 	u64 pc;
 	bool pc_is_traced; /* it is the last instruction of @window, and not the one after */
 	/* Which instruction of @window is a stray return that others follow, from 1; or 0. */
@@ -33,11 +34,12 @@ struct gdb_target {
 	VEC(struct gdb_library) libraries;
 	struct view view;
 	const struct core_dump *core; /* or NULL */
+	struct core_thread interrupted; /* the first thread, before its signal handler */
 };
 
 /*
  * gdb's commands can read the number of the current thread's last instruction here, where no
- * process has memory.
+ * process has memory. A thread with registers from the core dump has none.
  */
 static inline u64 gdb_target__count_address(const struct gdb_target *target)
 {

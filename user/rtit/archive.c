@@ -3,6 +3,7 @@
 #include "export/archive.h"
 #include "rtit/commands.h"
 #include "rtit/decode.h"
+#include "util/file.h"
 
 enum {
 	KEY_DEBUG_FILES = CLI_KEY_OWN
@@ -47,6 +48,8 @@ static int run(struct cli *cli)
 		return err;
 	if (cli__interrupted())
 		return error__set(&cli->error, EINTR, "interrupted, so there is no archive");
+	if (fflush(cli->out) || ferror(cli->out))
+		return file__write_error(cli->output.name, errno, &cli->error);
 	cli->exact = !summary.missing;
 	if (asked.debug_files)
 		cli__warn("archived the trace, %zu files and %zu debug files", summary.files,

@@ -221,6 +221,7 @@ static int find_triggered(struct cli *cli)
 {
 	json_t *capture = NULL, *list = NULL, *snapshots;
 	char path[PATH_SIZE];
+	json_int_t left = INT_MAX;
 	const char *label;
 	int err = capture_path(cli, path, cli->capture_id, "");
 
@@ -228,19 +229,25 @@ static int find_triggered(struct cli *cli)
 		return err;
 	request_json(cli, "GET", path, NULL, &capture);
 	label = json_string_value(json_object_get(capture, "name")) ?: basename(path);
+	/* An earlier rtitd gave the same IDs to other captures. */
+	if (capture && !json_object_get(capture, "name"))
+		left = json_integer_value(json_object_get(capture, "snapshots"));
 	err = client__list_snapshots(cli, &list);
 	snapshots = json_object_get(list, "snapshots");
-	for (size_t i = 0; i < json_array_size(snapshots); i++) {
+	for (size_t i = json_array_size(snapshots); i-- && left && !cli->input;) {
 		const json_t *snapshot = json_array_get(snapshots, i);
 
-		if (json_is_true(json_object_get(snapshot, "triggered")) &&
-		    !strcmp(json_string_value(json_object_get(snapshot, "capture")) ?: "", label))
+		if (strcmp(json_string_value(json_object_get(snapshot, "capture")) ?: "", label) !=
+		    0)
+			continue;
+		left--;
+		if (json_is_true(json_object_get(snapshot, "triggered")))
 			read_snapshot(cli, snapshot);
 	}
 	if (!err && !cli->input)
 		err = error__set(
 			&cli->error, ENOENT,
-			"no trigger of the capture %s has taken a snapshot; 'rtit list --snapshots' shows all",
+			"there is no snapshot from a trigger of a capture %s; 'rtit list --snapshots' shows all",
 			label);
 	else if (!err)
 		cli__warn("reading %s", cli->input);

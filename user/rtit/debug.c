@@ -7,9 +7,15 @@
 #include "rtit/commands.h"
 #include "rtit/debug_window.h"
 
-/* gdb reads a window when it first needs it, in about a second for each 100,000 instructions. */
 #define DEFAULT_INSTRUCTIONS 100000
 #define MAX_INSTRUCTIONS     50000000
+/*
+ * What gdb reads of a program with much debug information, and from when on that is worth a word.
+ */
+#define INSTRUCTIONS_PER_S 30000
+#define SLOW_INSTRUCTIONS  300000
+/* More than this many IDs are a range, in which some are bound to be unused. */
+#define MAX_LISTED 16
 
 enum {
 	KEY_CORE = CLI_KEY_OWN,
@@ -63,6 +69,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		if (cli->input && !strcmp(cli->input, "-"))
 			cli__usage_error(state,
 					 "gdb reads commands from standard input; give -i a file");
+		if (core_path && asked.time.to.ns != TIME_NEVER)
+			cli__usage_error(state,
+					 "a core dump is of the end, so --time cannot end earlier");
 		gdb_arguments = gdb_arguments ?: &state->argv[state->argc];
 		break;
 	default:
@@ -98,10 +107,24 @@ static void describe_thread(const struct gdb_target *target, const struct gdb_th
 			"instruction %" PRIu64
 			" of thread %d is a return that did not go to its caller; gdb calls that corrupted trace",
 			thread->stray, thread->tid);
+	if (thread->from_signal_frame)
+		cli__warn(
+			"thread %d has the registers of the crash, and the memory as its signal handler left it",
+			thread->tid);
+	if (target->core && thread->core && thread->pc_is_traced)
+		cli__warn("'record goto end' shows the core dump's values");
 	if (target->core && !thread->core)
 		cli__warn(
 			"thread %d has no registers: the core dump does not have it where its trace ends",
 			thread->tid);
+}
+
+static bool has_thread(const struct window *window, s32 tid)
+{
+	vec_for_each(thread, &window->threads)
+		if ((*thread)->tid == tid)
+			return true;
+	return false;
 }
 
 static void describe(const struct window *window, const struct gdb_target *target,
@@ -112,13 +135,22 @@ static void describe(const struct window *window, const struct gdb_target *targe
 
 	if (window->at_trigger)
 		mark__summarise(mark, summary);
+	else if (asked.time.to.ns != TIME_NEVER)
+		snprintf(summary, sizeof(summary), "the end of --time");
 	cli__warn("thread %d of process %d, with %s instructions up to: %s", first->tid, first->pid,
 		  text__number(first->instructions).text, summary);
 	vec_for_each(thread, &target->threads)
 		describe_thread(target, thread);
-	if (window->other_processes)
-		cli__warn("%zu more processes have trace; choose one of their threads with --tid",
-			  window->other_processes);
+	vec_for_each(tid, &asked.tids.ids)
+		if (asked.tids.ids.len <= MAX_LISTED && !has_thread(window, *tid))
+			cli__warn("thread %d has no trace in this process and time", *tid);
+	if (target->core && target->core->truncated)
+		cli__warn("the core dump is truncated, so some memory cannot be read");
+	if (first->instructions > SLOW_INSTRUCTIONS)
+		cli__warn("gdb takes up to %" PRIu64 " s to read them",
+			  first->instructions / INSTRUCTIONS_PER_S);
+	cli__warn(
+		"gdb infers its own stacks, which signals, exceptions and tail calls can mislead; 'rtit history' has the true ones");
 	if (window->left_out)
 		cli__warn("only the %d threads that ran last are shown; choose others with --tid",
 			  WINDOW_MAX_THREADS);

@@ -13,6 +13,7 @@ struct window_decoder {
 	struct cutoff cutoff;
 	struct window_collector *collector;
 	struct progress_line line;
+	s32 pid; /* that the plan is for, or -1 */
 	struct source *surveyed; /* for the plan, or NULL */
 };
 
@@ -93,12 +94,11 @@ static int survey(struct window_decoder *decoder)
 static int choose(const struct window_decoder *decoder, u64 bytes)
 {
 	const struct window_options *options = decoder->options;
-	const struct trigger_mark *mark = decoder->cutoff.mark;
 	const struct tail_request request = {
 		.bytes = bytes,
 		.from = options->time.from.ns,
 		.to = options->time.to.ns,
-		.pid = mark && !options->tids.ids.len ? mark->pid : -1,
+		.pid = decoder->pid,
 		.tids = &options->tids,
 		.most_threads = 2UL * WINDOW_MAX_THREADS,
 	};
@@ -129,24 +129,52 @@ static int decode(struct window_decoder *decoder, const struct window **window)
 	return *window ? 0 : error__no_memory(&cli->error);
 }
 
+/* Among many processes, it is much quicker to plan for one. But the last may have no trace. */
+static int decode_last_process(struct window_decoder *decoder, const struct window **window,
+			       bool *others)
+{
+	const struct trigger_mark *mark = decoder->cutoff.mark;
+	int err = 0;
+
+	if (decoder->options->tids.ids.len)
+		return decode(decoder, window);
+	decoder->pid = mark ? mark->pid : -1;
+	if (decoder->pid < 0 && decoder->options->plan) {
+		err = choose(decoder, 0);
+		decoder->pid = tail_plan__last_process(&plan);
+		*others = decoder->pid >= 0;
+	}
+	err = err ?: decode(decoder, window);
+	if (err || !*others || (*window)->threads.len)
+		return err;
+	decoder->pid = -1;
+	*others = false;
+	return decode(decoder, window);
+}
+
 int debug_window__decode(struct cli *cli, struct window_options *options,
 			 const struct window **window)
 {
-	struct window_decoder decoder = { cli, options,
-					  .line = progress_line__new("decoded", true) };
+	struct window_decoder decoder = { cli, options, .line = progress_line__new("decoded", true),
+					  .pid = -1 };
+	bool others = false;
 	bool narrowed = options->tids.ids.len || options->time.from.ns ||
 			options->time.to.ns != TIME_NEVER;
 	int err = decode__open_source(cli) ?: decode__cutoff(cli, &decoder.cutoff);
 
 	err = err ?: survey(&decoder);
-	err = err ?: decode(&decoder, window);
+	err = err ?: decode_last_process(&decoder, window, &others);
 	options->plan = NULL;
 	tail_plan__free(&plan);
 	source__close(decoder.surveyed);
+	if (!err && (others || (*window)->other_processes))
+		cli__warn(
+			"the recording has other processes too; choose one of their threads with --tid");
 	if (!err && !(*window)->threads.len)
 		err = error__set(
 			&cli->error, ENODATA, "the trace has no instruction in user mode%s",
 			narrowed ? " for that --tid and --time; 'rtit history' shows what it has" :
-				   "");
+			decoder.cutoff.mark ? "; 'rtit catch -i' shows the stacks of idle threads" :
+					      "");
 	return err;
 }

@@ -56,15 +56,19 @@ static void print_captures(FILE *out, const json_t *captures)
 
 static void print_snapshots(FILE *out, const json_t *snapshots)
 {
-	fprintf(out, "%-12s  %11s  %-36s  %s\n", "CAPTURE", "SIZE", "CAUSE", "FILE");
+	int width = 0;
+
+	for (size_t i = 0; i < json_array_size(snapshots); i++)
+		width = MAX(width, (int)strlen(text_of(json_array_get(snapshots, i), "path")));
+	fprintf(out, "%-12s  %11s  %-*s  %s\n", "CAPTURE", "SIZE", width, "FILE", "CAUSE");
 	for (size_t i = 0; i < json_array_size(snapshots); i++) {
 		const json_t *snapshot = json_array_get(snapshots, i);
 
 		escape__print(out, text_of(snapshot, "capture"), -12);
-		fprintf(out, "  %8.1f MB  ", number_of(snapshot, "bytes") / 1e6);
-		escape__print(out, text_of(snapshot, "cause"), -36);
+		fprintf(out, "  %8.2f MB  ", number_of(snapshot, "bytes") / 1e6);
+		escape__print(out, text_of(snapshot, "path"), -width);
 		fputs("  ", out);
-		escape__print(out, text_of(snapshot, "path"), 0);
+		escape__print(out, text_of(snapshot, "cause"), 0);
 		fputc('\n', out);
 	}
 }

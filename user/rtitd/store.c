@@ -32,6 +32,7 @@
 struct stored_snapshot {
 	char name[NAME_MAX + 1];
 	u64 size;
+	struct timespec written; /* zero if unknown */
 };
 
 struct snapshots {
@@ -96,7 +97,9 @@ static int is_snapshot(const struct dirent *entry)
 static int scan(struct snapshots *snapshots)
 {
 	struct dirent **entries = NULL;
-	int count = scandir(directory, &entries, is_snapshot, alphasort), err = 0;
+	int count = scandir(directory, &entries, is_snapshot, alphasort);
+	int err = count < 0 && errno != ENOENT ? -errno : 0;
+	struct stat status;
 	char path[PATH_MAX];
 
 	for (int i = 0; i < count; i++) {
@@ -106,6 +109,8 @@ static int scan(struct snapshots *snapshots)
 		if (snapshot) {
 			snprintf(snapshot->name, sizeof(snapshot->name), "%s", entries[i]->d_name);
 			snapshot->size = measure(path);
+			if (!stat(path, &status))
+				snapshot->written = status.st_mtim;
 		} else {
 			err = -ENOMEM;
 		}
@@ -115,36 +120,41 @@ static int scan(struct snapshots *snapshots)
 	return err;
 }
 
-/* Drop the files that only snapshots before @oldest needed; all, if that is NULL. */
-static u64 prune_cache(const struct stored_snapshot *oldest)
+/*
+ * Drop the files that none of the snapshots from @first on needs, and return the size of the rest.
+ * A snapshot is written before its files are cached, but not always in the order of the names.
+ */
+static u64 prune_cache(const struct snapshots *snapshots, size_t first)
 {
-	struct stat status = { .st_mtim.tv_sec = INT64_MAX };
+	struct timespec oldest = { .tv_sec = INT64_MAX };
 	char path[PATH_MAX];
 
-	if (oldest) {
-		path_of(path, "", oldest->name);
-		if (stat(path, &status))
-			status.st_mtim.tv_sec = 0;
-	}
+	for (size_t i = first; i < snapshots->len; i++)
+		if (timespec__compare(&snapshots->items[i].written, &oldest) < 0)
+			oldest = snapshots->items[i].written;
 	path_of(path, "", CACHE);
-	build_id_cache__prune(path, status.st_mtim);
+	build_id_cache__prune(path, oldest);
 	return measure(path);
 }
 
-/* Remove the oldest until @room more bytes fit. Under the lock. */
-static void make_room(u64 room)
+/* Remove the oldest until @room more bytes fit, but not @spared or later ones. Under the lock. */
+static void make_room(u64 room, const char *spared)
 {
 	struct snapshots snapshots = {};
 	char path[PATH_MAX];
+	size_t next = 0;
 	u64 cached;
 
-	if (scan(&snapshots))
-		snapshots.len = 0;
-	cached = prune_cache(snapshots.len ? snapshots.items : NULL);
+	if (scan(&snapshots)) {
+		vec_free(&snapshots);
+		return;
+	}
 	vec_for_each(snapshot, &snapshots)
 		room += snapshot->size;
-	vec_for_each(snapshot, &snapshots) {
-		if (room + cached <= quota)
+	for (cached = prune_cache(&snapshots, 0); room + cached > quota && next < snapshots.len;) {
+		const struct stored_snapshot *snapshot = &snapshots.items[next++];
+
+		if (spared && !strcmp(snapshot->name, spared))
 			break;
 		path_of(path, "", snapshot->name);
 		if (file__remove_tree(path)) {
@@ -153,17 +163,17 @@ static void make_room(u64 room)
 		}
 		log__line(LOG_INFO, "removed snapshot %s, to stay under the quota", snapshot->name);
 		room -= snapshot->size;
-		cached = prune_cache(snapshot + 1 < snapshots.items + snapshots.len ? snapshot + 1 :
-										      NULL);
+		cached = prune_cache(&snapshots, next);
 	}
 	vec_free(&snapshots);
 }
 
 /* Under the lock. The files may take half of the quota, as far as the snapshot leaves that. */
-static void cache_files(const struct snapshot_files *files, u64 snapshot_size)
+static void cache_files(const struct snapshot_files *files, const char *name, u64 snapshot_size)
 {
 	struct build_id_cache cache = { .mode = privileges__mode(0750),
-					.room = MIN(quota / 2, quota - snapshot_size) };
+					.room = MIN(quota / 2, quota - snapshot_size),
+					.is_pruned = true };
 	struct rtit_error why;
 
 	if (!files->pins)
@@ -171,7 +181,7 @@ static void cache_files(const struct snapshot_files *files, u64 snapshot_size)
 	path_of(cache.dir, "", CACHE);
 	if (build_id_cache__add(&cache, files->pins, &files->recording, &why))
 		log__line(LOG_WARNING, "%s", why.message);
-	make_room(0);
+	make_room(0, name);
 }
 
 void store__configure(const char *dir, u64 bytes)
@@ -185,7 +195,7 @@ void store__set_quota(u64 bytes)
 	pthread_mutex_lock(&lock);
 	quota = bytes;
 	if (partial_fd >= 0)
-		make_room(0);
+		make_room(0, NULL);
 	pthread_mutex_unlock(&lock);
 }
 
@@ -219,7 +229,7 @@ static int prepare(struct rtit_error *error)
 	if (err)
 		io__close(&partial_fd);
 	else
-		make_room(0);
+		make_room(0, NULL);
 	return err;
 }
 
@@ -262,11 +272,11 @@ static int keep(const char *partial, const char *name, const struct snapshot_fil
 				 "; raise snapshot-quota, or lower buffer-size",
 				 size, quota);
 	} else {
-		make_room(size);
+		make_room(size, NULL);
 		if (rename(partial, path))
 			err = error__set(error, EIO, "cannot create %s: %m", path);
 		else
-			cache_files(files, size);
+			cache_files(files, name, size);
 	}
 	pthread_mutex_unlock(&lock);
 	return err;

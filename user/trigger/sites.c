@@ -192,7 +192,11 @@ static int look_at(struct site_search *search, const struct located *at)
 	case INSN_JCC:
 		if (is_entry(search, at->insn.target))
 			return add_site(search, at, SITE_LOOPS);
-		return follow(search, at->insn.target) ? 0 : add_site(search, at, SITE_EXIT);
+		if (follow(search, at->insn.target))
+			return 0;
+		/* A call that is stuck in a library's function is looked for on the stack. */
+		return add_site(search, at,
+				search->trigger->kind == TRIGGER_STUCK ? SITE_MAY_EXIT : SITE_EXIT);
 	default:
 		return 0;
 	}

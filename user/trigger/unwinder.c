@@ -9,7 +9,9 @@
 #include "util/monotonic.h"
 
 /* Tracing is paused meanwhile. The threads that are left get no stack. */
-#define TIME_LIMIT_MS 2000
+#define TIME_LIMIT_MS	2000
+#define REBLOCK_MS	20
+#define REBLOCK_POLL_US 50
 
 /* JIT code has no unwind tables, so its files are not read. */
 static int add_record(void *context, const struct perf_event_header *header)
@@ -34,6 +36,7 @@ struct unwinder *unwinder__new(const struct journal *journal)
 
 	if (!unwinder)
 		return NULL;
+	pins__wait(journal->pins);
 	unwinder->journal = journal;
 	unwinder->memory_fd = -1;
 	unwinder->note = malloc(sizeof(*unwinder->note) + STACK_NOTE_MAX_FRAMES * sizeof(u64));
@@ -227,10 +230,23 @@ static int unwind_blocked(struct unwinder *unwinder, s32 pid, s32 tid)
 	return -EBUSY;
 }
 
+/* A blocked thread is given time to block again, so that its switches lie within the unwinding. */
+static int unwind_stopped(struct unwinder *unwinder, s32 pid, s32 tid)
+{
+	int err = registers__with_stopped(tid, unwind, unwinder);
+	s64 end = monotonic_ms() + REBLOCK_MS;
+	struct registers again;
+
+	while (!err && (unwinder->note->flags & STACK_WAS_BLOCKED) && monotonic_ms() < end &&
+	       registers__of_blocked(pid, tid, &again) == -EBUSY)
+		usleep(REBLOCK_POLL_US);
+	return err;
+}
+
 const struct stack_note *unwinder__thread(struct unwinder *unwinder, s32 pid, s32 tid)
 {
 	struct stack_note *note = unwinder->note;
-	int err = -ENOEXEC;
+	int err = -ENOTSUP;
 
 	choose_process(unwinder, pid);
 	*note = (struct stack_note){ .time = journal__now(unwinder->journal),
@@ -240,7 +256,7 @@ const struct stack_note *unwinder__thread(struct unwinder *unwinder, s32 pid, s3
 	if (unwinder->dwfl)
 		err = unwind_blocked(unwinder, pid, tid);
 	if (err == -EBUSY || (!err && !(note->flags & STACK_IS_WHOLE)))
-		err = registers__with_stopped(tid, unwind, unwinder);
+		err = unwind_stopped(unwinder, pid, tid);
 	if (!note->nr_frames)
 		note->error = err ? -err : ENOEXEC;
 	return note;
@@ -258,7 +274,7 @@ const struct stack_note *unwinder__copy(struct unwinder *unwinder, const struct 
 	if (unwinder->dwfl)
 		unwind(unwinder, &registers);
 	if (!note->nr_frames)
-		note->error = ENOEXEC;
+		note->error = unwinder->dwfl ? ENOEXEC : ENOTSUP;
 	return note;
 }
 

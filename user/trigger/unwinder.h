@@ -27,7 +27,9 @@ struct unwinder {
 	const struct stack_copy *copy;
 };
 
-/* The capture must be locked while it is in use. Returns NULL on ENOMEM. */
+/*
+ * @journal must have pins, and its capture be locked while this is in use. Returns NULL on ENOMEM.
+ */
 struct unwinder *unwinder__new(const struct journal *journal);
 void unwinder__free(struct unwinder *unwinder);
 

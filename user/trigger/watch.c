@@ -100,8 +100,11 @@ static int look_at_stacks(struct watch *watch, const struct watch_options *optio
 
 	for (size_t i = 0; i < options->nr_triggers; i++)
 		on_crash |= options->triggers[i].kind == TRIGGER_CRASH;
-	if (err || !on_crash || !options->unwind)
-		return err;
+	if (err > 0 && options->warn)
+		options->warn(
+			"some stacks cannot be unwound, so --stuck misses calls that have begun already");
+	if (err < 0 || !on_crash || !options->unwind)
+		return MIN(err, 0);
 	unwinder = unwinder__new(&watch->journal);
 	err = unwinder ? unwinder__add_stacks(unwinder, -1, 0, &watch->first_stacks) : -ENOMEM;
 	unwinder__free(unwinder);
@@ -132,6 +135,8 @@ static int start(struct watch *watch, const struct watch_options *options, struc
 	err = journal__init(&watch->journal, capture, options->keep_files || options->unwind);
 	if (!err && watch->snapshot.attached)
 		err = look_at_stacks(watch, options);
+	/* That may have woken threads, which must not count as when they blocked. */
+	watch->journal.newer.since = journal__now(&watch->journal);
 	if (!err && watch->live)
 		live_source__tap(watch->live, &watch->journal.sink);
 	capture__unlock(capture);
@@ -263,7 +268,6 @@ static void mark_hit(struct watch *watch, const struct hit *hit)
 	watch->taken++;
 }
 
-/* If a probe has fired meanwhile, its snapshot shows the stuck call too. */
 static int find_stuck_call(struct watch *watch)
 {
 	bool began_earlier;
@@ -271,8 +275,8 @@ static int find_stuck_call(struct watch *watch)
 	int found = stuck_timer__find(&watch->stuck, watch->probes, &watch->journal,
 				      watch->not_before, &hit, &began_earlier);
 
-	if (found <= 0 || !probes__disarm(watch->probes))
-		return MIN(found, 0);
+	if (found <= 0)
+		return found;
 	hit.frozen = watch->can_freeze;
 	mark_hit(watch, &hit);
 	watch->mark.flags |= began_earlier ? MARK_BEGAN_EARLIER : 0;

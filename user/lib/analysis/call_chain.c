@@ -17,11 +17,13 @@ int call_chain__copy(struct call_chain *chain, const struct stack *stack, struct
 	struct chain_frame next = { .at = top };
 
 	chain->len = 0;
+	chain->has_signal = false;
 	for (u32 i = MAX(stack->depth, 1); i--;) {
 		const struct frame *frame = &stack->frames[i];
 		bool is_function = !stack->depth ||
 				   (frame->kind != FRAME_UNTRACED && frame->kind != FRAME_HELD);
 
+		chain->has_signal |= stack->depth && frame->kind == FRAME_SIGNAL;
 		if (is_function && vec_add(chain, next))
 			return -ENOMEM;
 		if (i)
@@ -105,8 +107,10 @@ int call_chain__extend(struct call_chain *chain, const struct stack_note *real,
 	chain->real = real;
 	if (!real || !real->nr_frames)
 		return 0;
+	chain->same_place = true;
 	if (chain->len) {
-		last = match_all(chain, real, view);
+		last = chain->has_signal ? -1 : match_all(chain, real, view);
+		chain->same_place = last >= 0;
 		if (last < 0)
 			last = match_outermost(chain, real, view);
 		if (last < 0)
@@ -122,10 +126,13 @@ bool step__is_stray_return(const struct step *step, const struct flow_context *c
 			   const struct stack *stack)
 {
 	const struct frame *top = stack->depth ? &stack->frames[stack->depth - 1] : NULL;
+	const struct frame *base = top;
 
 	if (!top || step->kind != STEP_BRANCH || step->block->kind != INSN_RET || step->ends ||
-	    top->ret == step->to || is_kernel_ip(step->from))
+	    top->ret == step->to || is_kernel_ip(step->from) || frame__is_binding(top))
 		return false;
-	return (top->ret && !(top->flags & FRAME_IN_THUNK) && top->kind != FRAME_SIGNAL) ||
+	while (base->kind == FRAME_TAIL)
+		base--;
+	return (top->ret && !(top->flags & FRAME_IN_THUNK) && base->kind != FRAME_SIGNAL) ||
 	       !view__location(context__view(context, step->to), step->to).object;
 }

@@ -26,6 +26,9 @@ struct call_chain {
 	size_t cap;
 	size_t traced; /* the frames after these come from @real */
 	const struct stack_note *real; /* or NULL */
+	bool has_signal; /* some frame was not called by the one below it */
+	bool same_place; /* @real is at the same calls as the trace, or the trace has none */
+	bool is_certain; /* the real frames are known to be those of the trigger's time */
 };
 
 /* For code that is known to have run. */

@@ -17,7 +17,9 @@ enum frame_display {
 struct open_call {
 	struct code_location function;
 	const struct site *line; /* that ran last */
+	u64 time; /* when it was entered or resumed */
 	u8 display;
+	bool resumed;
 	bool chosen; /* it is within a call that --function asks for */
 	bool own; /* it is no system library's */
 	bool is_interrupt;
@@ -130,8 +132,9 @@ static void show_pending(struct call_history *history, const struct stack *stack
 			continue;
 		call->display = FRAME_SHOWN;
 		add_row(history, stack,
-			(struct history_row){ frame->time, TIME_NEVER, .function = call->function,
-					      .kind = seen ? ROW_CALL : ROW_FOUND },
+			(struct history_row){ call->time, TIME_NEVER, .function = call->function,
+					      .kind = seen && !call->resumed ? ROW_CALL :
+									       ROW_FOUND },
 			mix_key((uintptr_t)call->function.object, call->function.address));
 	}
 }
@@ -162,7 +165,7 @@ static bool only_forwards(const struct call_history *history, const struct frame
 }
 
 static void enter(struct stack_hooks *hooks, struct stack *stack, struct frame *frame,
-		  enum enter_reason reason __maybe_unused)
+		  enum enter_reason reason)
 {
 	struct call_history *history = history_of(hooks);
 	struct history_thread *thread = stack->data;
@@ -180,6 +183,8 @@ static void enter(struct stack_hooks *hooks, struct stack *stack, struct frame *
 	caller = thread->calls.len ? &thread->calls.items[thread->calls.len - 1] : NULL;
 	call = (struct open_call){
 		function_of(history, frame),
+		.time = stack->time,
+		.resumed = reason == ENTER_RESUMED,
 		.chosen = (caller && caller->chosen) ||
 			  function_filter__matches(&history->filter,
 						   frame->symbol ? frame->symbol->name : NULL),

@@ -212,6 +212,17 @@ static int index_notes(const struct stack_notes *notes, struct map *by_tid)
 	return err;
 }
 
+/* The unwinding when rtit attaches ends just before the snapshot's sideband begins. */
+static bool is_still_blocked(const struct incident_thread *thread, const struct stack_note *real,
+			     const struct trigger_mark *mark)
+{
+	if (thread->state.state != STATE_BLOCKED || !(real->flags & STACK_WAS_BLOCKED) ||
+	    !thread->chain.same_place)
+		return false;
+	return real->time >= mark->time || (!thread->has_trace && thread->state.at_least &&
+					    real->time + NS_PER_S > mark->since);
+}
+
 static int describe_thread(const struct incident_pass *pass, struct incident_thread *thread,
 			   const struct stack_note *real)
 {
@@ -239,7 +250,10 @@ static int describe_thread(const struct incident_pass *pass, struct incident_thr
 		thread->state.since = mark->since;
 		thread->state.at_least = true;
 	}
-	return err ?: call_chain__extend(&thread->chain, real, &view);
+	err = err ?: call_chain__extend(&thread->chain, real, &view);
+	thread->chain.is_certain = real && ((real->flags & STACK_AT_TRIGGER) ||
+					    is_still_blocked(thread, real, mark));
+	return err;
 }
 
 /* Those of the trigger's process, and any other whose stack is stored. */
@@ -278,8 +292,8 @@ int incident_pass__finish(struct incident_pass *pass)
 	int err = pass->err ?: stacks__out_of_memory(pass->stacks) ? -ENOMEM : 0;
 
 	err = err   ?:
-		      machine__task_states(source__machine(pass->source), incident->mark.time,
-					   &states);
+		      machine__task_states(source__machine(pass->source), incident->mark.since,
+					   incident->mark.time, &states);
 	err = err ?: index_notes(source__stacks(pass->source), &notes);
 	err = err ?: add_threads(pass, &states, &notes);
 	map__free(&notes, NULL);

@@ -156,6 +156,7 @@ static void visit_threads(struct chooser *chooser, struct segment *segment, bool
 		thread = thread_of(chooser, &task);
 		if (!thread)
 			continue;
+		thread->last = MAX(thread->last, time);
 		if (!applies)
 			segment->chosen |= thread->since < MIN(task.until, end) &&
 					   thread->bytes < (double)chooser->request->bytes;
@@ -200,6 +201,21 @@ int tail_plan__choose(struct tail_plan *plan, const struct machine *machine,
 	}
 	vec_free(&all);
 	return chooser.out_of_memory ? -ENOMEM : 0;
+}
+
+s32 tail_plan__last_process(const struct tail_plan *plan)
+{
+	const struct planned_thread *thread, *last = NULL;
+	bool several = false;
+
+	for (size_t cursor = 0; (thread = map__next(&plan->threads, &cursor));) {
+		if (thread->pid <= 0)
+			continue;
+		several |= last && last->pid != thread->pid;
+		if (!last || thread->last > last->last)
+			last = thread;
+	}
+	return several ? last->pid : -1;
 }
 
 u64 tail_plan__since(const struct tail_plan *plan, s32 tid)

@@ -23,6 +23,7 @@ struct planned_thread {
 	s32 pid;
 	s32 tid;
 	u64 since; /* all its trace after this time is chosen; 0 if all of it is */
+	u64 last; /* when it last began to run */
 	double bytes;
 };
 
@@ -39,6 +40,8 @@ int tail_plan__survey(struct tail_plan *plan, struct source *source, struct rtit
 /* It may be called again, for more bytes. Returns 0 or -ENOMEM. */
 int tail_plan__choose(struct tail_plan *plan, const struct machine *machine,
 		      const struct tail_request *request);
+/* Of the chosen threads' processes, the last to run if there are several; otherwise -1. */
+s32 tail_plan__last_process(const struct tail_plan *plan);
 void tail_plan__free(struct tail_plan *plan);
 
 /* As in struct planned_thread; TIME_NEVER for a thread that is not chosen. @plan may be NULL. */

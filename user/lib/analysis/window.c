@@ -356,7 +356,6 @@ static void choose_process(struct window_collector *collector)
 	const struct trigger_mark *mark = collector->cutoff.mark;
 	struct thread_window *first = mark ? map__get(&collector->threads, (u32)mark->tid) : NULL;
 	struct window *window = &collector->window;
-	struct map others = {};
 	size_t kept = 0;
 	u64 time = 0;
 	s32 pid;
@@ -381,15 +380,13 @@ static void choose_process(struct window_collector *collector)
 		if (thread->pid == pid)
 			drop_replaced_code(thread, &window->view);
 		else
-			collector->out_of_memory |= !!map__put(&others, (u32)thread->pid, window);
+			window->other_processes = true;
 		if (thread->pid == pid && thread->blocks.len)
 			window->threads.items[kept++] = thread;
 		else
 			free_thread(collector, thread);
 	}
 	window->threads.len = kept;
-	window->other_processes = others.len;
-	map__free(&others, NULL);
 }
 
 const struct window *window_collector__finish(struct window_collector *collector)

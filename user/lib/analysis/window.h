@@ -59,7 +59,7 @@ struct window {
 	VEC(struct thread_window *) threads;
 	struct view view; /* of their process at the end */
 	enum exec_mode mode;
-	size_t other_processes; /* that have trace, and are left out */
+	bool other_processes; /* have trace, and are left out */
 	size_t left_out; /* threads of the process */
 	bool at_trigger;
 };

@@ -219,6 +219,9 @@ static void on_return(const struct transfer *transfer)
 	} else if (ret && ret == transfer->to.ip) {
 		pop_return(transfer->stacks, stack);
 		stack__top(stack)->returns |= return_bit(ret);
+	} else if (stack__top(stack)->passing == 1) {
+		/* The 32-bit resolver enters the function that it has found by a return. */
+		replace(transfer, stack->depth - 1, true, 0);
 	} else {
 		transfer__stray_return(transfer);
 	}

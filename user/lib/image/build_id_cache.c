@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A file is DIR/PATH/ID/elf, and DIR/.build-id/ID is a link to its directory. For a file without a
- * build ID, the directory is named by a hash of its contents, and each recording adds a link.
- * Unlike perf, rtit makes no hard link, which would change if the original were overwritten.
+ * A file is DIR/PATH/ID/elf, and DIR/.build-id/ID is a link to its directory. Anyone can give a
+ * file any build ID, so an entry is never replaced by other contents. For those, as for a file
+ * without a build ID, the directory is named by a hash of the contents, and each recording adds its
+ * own link. Unlike perf, rtit makes no hard link, which would change if the original were
+ * overwritten.
  */
 #include <fcntl.h>
 #include <ftw.h>
@@ -14,7 +16,8 @@
 #include "util/digest.h"
 #include "util/file.h"
 
-#define OPEN_DIRS 8
+#define OPEN_DIRS     8
+#define MAX_FILE_SIZE ((off_t)BIT(32))
 
 struct addition {
 	const struct build_id_cache *cache;
@@ -59,9 +62,10 @@ static int copy(int from, off_t size, const char *path, mode_t mode)
 	return err;
 }
 
-static int touch(const char *path)
+static int touch(const struct build_id_cache *cache, const char *path)
 {
-	return utimensat(AT_FDCWD, path, NULL, AT_SYMLINK_NOFOLLOW) ? -errno : 0;
+	return cache->is_pruned && utimensat(AT_FDCWD, path, NULL, AT_SYMLINK_NOFOLLOW) ? -errno :
+											  0;
 }
 
 __printf(2, 3) static int print_path(char path[PATH_MAX], const char *format, ...)
@@ -75,33 +79,61 @@ __printf(2, 3) static int print_path(char path[PATH_MAX], const char *format, ..
 	return length < PATH_MAX ? 0 : -ENAMETOOLONG;
 }
 
-/* A stripped file has the build ID of the whole one, so the larger is kept. */
-static bool is_cached(const char *path, off_t size)
+static int link_of(const struct build_id_cache *cache, const struct build_id *key,
+		   char link[PATH_MAX])
 {
-	struct stat status;
-
-	return !stat(path, &status) && status.st_size >= size;
-}
-
-static int store(const struct build_id_cache *cache, const char *name, int fd, off_t size,
-		 const struct build_id *key, const struct build_id *contents)
-{
-	char link[PATH_MAX], target[PATH_MAX], path[PATH_MAX], text[BUILD_ID_TEXT];
-	int err;
+	char text[BUILD_ID_TEXT];
 
 	build_id__format(key, text);
-	err = print_path(link, "%s/.build-id/%.2s/%s", cache->dir, text, text + 2) ?:
-		      print_path(path, "%s/elf", link);
-	if (err)
-		return err;
-	if (is_cached(path, size))
-		return touch(link) ?: touch(path);
+	return print_path(link, "%s/.build-id/%.2s/%s", cache->dir, text, text + 2);
+}
 
-	build_id__format(contents, text);
-	err = print_path(target, "../..%s/%s", name, text);
-	err = err ?: print_path(path, "%s%s/%s/elf", cache->dir, name, text);
+/* The file that is being added. */
+struct original {
+	const char *name;
+	int fd;
+	off_t size;
+	struct build_id build_id;
+	struct build_id digest;
+};
+
+enum entry_state {
+	ENTRY_ABSENT, /* or it is perf's hard link to a file that has been overwritten */
+	ENTRY_SAME,
+	ENTRY_DIFFERS,
+};
+
+static enum entry_state compare_entry(const char *path, const struct original *original)
+{
+	enum entry_state state = ENTRY_ABSENT;
+	int fd = io__open("%s", path);
+	u8 digest[DIGEST_SIZE];
+	struct build_id id;
+
+	elffile__build_id(fd, &id);
+	if (fd >= 0 && !build_id__compare(&id, &original->build_id))
+		state = lseek(fd, 0, SEEK_END) == original->size && !digest__file(fd, digest) &&
+					!memcmp(digest, original->digest.bytes, sizeof(digest)) ?
+				ENTRY_SAME :
+				ENTRY_DIFFERS;
+	io__close(&fd);
+	return state;
+}
+
+/* Copy it to the directory @id, unless it is there, and link @key to that. */
+static int store(const struct build_id_cache *cache, const struct original *original,
+		 const struct build_id *id, const struct build_id *key)
+{
+	char link[PATH_MAX], target[PATH_MAX], path[PATH_MAX], text[BUILD_ID_TEXT];
+	int err = link_of(cache, key, link);
+
+	build_id__format(id, text);
+	err = err ?: print_path(target, "../..%s/%s", original->name, text);
+	err = err ?: print_path(path, "%s%s/%s/elf", cache->dir, original->name, text);
 	err = err ?: file__make_parents(path, cache->mode);
-	err = err ?: is_cached(path, size) ? touch(path) : copy(fd, size, path, cache->mode);
+	if (!err && compare_entry(path, original) != ENTRY_SAME)
+		err = copy(original->fd, original->size, path, cache->mode);
+	err = err ?: touch(cache, path);
 	err = err ?: file__make_parents(link, cache->mode);
 	if (err)
 		return err;
@@ -109,29 +141,49 @@ static int store(const struct build_id_cache *cache, const char *name, int fd, o
 	return symlink(target, link) && errno != EEXIST ? -errno : 0;
 }
 
+/* Returns 1 if the build ID leads to other contents. */
+static int store_by_build_id(const struct build_id_cache *cache, const struct original *original)
+{
+	char link[PATH_MAX], path[PATH_MAX];
+	int err = link_of(cache, &original->build_id, link) ?: print_path(path, "%s/elf", link);
+
+	if (err)
+		return err;
+	switch (compare_entry(path, original)) {
+	case ENTRY_ABSENT:
+		return store(cache, original, &original->build_id, &original->build_id);
+	case ENTRY_SAME:
+		return touch(cache, link) ?: touch(cache, path);
+	default:
+		return 1;
+	}
+}
+
 static int add(struct addition *addition, const struct file_id *id, int fd)
 {
 	const struct build_id key = file_id__key(id, addition->recording);
-	struct build_id contents;
+	struct original original = { id->path, fd, .digest.size = DIGEST_SIZE };
 	struct stat status;
-	int err = 0;
+	int err;
 
-	elffile__build_id(fd, &contents);
+	elffile__build_id(fd, &original.build_id);
 	if (fstat(fd, &status) || strstr(id->path, "/../") ||
-	    (id->build_id.size && build_id__compare(&contents, &id->build_id)))
+	    (id->build_id.size && build_id__compare(&original.build_id, &id->build_id)))
 		return -ESTALE;
 	/* A JIT's shared memory no longer has the code that ran, and may be huge. */
 	if (!strncmp(id->path, "/memfd:", strlen("/memfd:")) &&
 	    elffile__section_type(fd, ".text") == SHT_NULL)
 		return 0;
-	if ((u64)status.st_size > addition->room)
+	original.size = status.st_size;
+	if (original.size > MAX_FILE_SIZE)
+		return -EFBIG;
+	if ((u64)original.size > addition->room)
 		return -EDQUOT;
-	addition->room -= status.st_size;
-	if (!contents.size) {
-		contents.size = DIGEST_SIZE;
-		err = digest__file(fd, contents.bytes);
-	}
-	return err ?: store(addition->cache, id->path, fd, status.st_size, &key, &contents);
+	addition->room -= original.size;
+	err = digest__file(fd, original.digest.bytes);
+	if (!err)
+		err = id->build_id.size ? store_by_build_id(addition->cache, &original) : 1;
+	return err <= 0 ? err : store(addition->cache, &original, &original.digest, &key);
 }
 
 static void visit(void *context, const struct file_id *id, int fd)

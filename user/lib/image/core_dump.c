@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/procfs.h>
+#include <sys/ucontext.h>
 #include <unistd.h>
 #include "image/core_dump.h"
 #include "util/sorted_vec.h"
+
+#define USER_CS		  0x33
+#define MAX_HANDLER_STACK BIT(20)
 
 static void read_auxv(struct core_dump *core, const u8 *bytes, size_t size)
 {
@@ -55,6 +59,7 @@ static int read_notes(struct core_dump *core, Elf *elf, const GElf_Phdr *segment
 
 static int read_segments(struct core_dump *core, Elf *elf)
 {
+	u64 size = lseek(core->fd, 0, SEEK_END);
 	bool has_notes = false;
 	GElf_Phdr segment;
 	size_t count = 0;
@@ -68,6 +73,7 @@ static int read_segments(struct core_dump *core, Elf *elf)
 			err = vec_add(&core->memory,
 				      (struct extent){ segment.p_vaddr, segment.p_offset,
 						       segment.p_filesz, false });
+		core->truncated |= segment.p_offset + segment.p_filesz > size;
 		has_notes |= segment.p_type == PT_NOTE;
 	}
 	vec_sort(&core->memory, sorted_vec__compare);
@@ -123,4 +129,59 @@ size_t core_dump__read(const struct core_dump *core, u64 address, void *bytes, s
 	got = pread(core->fd, bytes, MIN(size, extent->size - address),
 		    (off_t)(extent->offset + address));
 	return MAX(got, 0);
+}
+
+static void copy_context(struct user_regs_struct *regs, const greg_t *saved)
+{
+	unsigned long long *const places[] = {
+		[REG_R8] = &regs->r8,
+		&regs->r9,
+		&regs->r10,
+		&regs->r11,
+		&regs->r12,
+		&regs->r13,
+		&regs->r14,
+		&regs->r15,
+		[REG_RDI] = &regs->rdi,
+		&regs->rsi,
+		&regs->rbp,
+		&regs->rbx,
+		&regs->rdx,
+		&regs->rax,
+		&regs->rcx,
+		&regs->rsp,
+		[REG_RIP] = &regs->rip,
+		&regs->eflags,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		*places[i] = saved[i];
+}
+
+/*
+ * The kernel's context is told from a handler's copy of it by its FP state, which lies just above.
+ */
+bool core_dump__find_interrupted(const struct core_dump *core, const struct core_thread *thread,
+				 u64 ip, struct core_thread *interrupted)
+{
+	u64 start = roundup(thread->regs.rsp, sizeof(u64));
+	mcontext_t context;
+
+	for (u64 at = start;
+	     at - start < MAX_HANDLER_STACK &&
+	     core_dump__read(core, at, &context, sizeof(context)) == sizeof(context);
+	     at += sizeof(u64)) {
+		u64 fp_state = (uintptr_t)context.fpregs;
+
+		if ((u64)context.gregs[REG_RIP] != ip ||
+		    (u16)context.gregs[REG_CSGSFS] != USER_CS || fp_state - at > sizeof(ucontext_t))
+			continue;
+		*interrupted = *thread;
+		copy_context(&interrupted->regs, context.gregs);
+		interrupted->has_fpregs = core_dump__read(core, fp_state, &interrupted->fpregs,
+							  sizeof(interrupted->fpregs)) ==
+					  sizeof(interrupted->fpregs);
+		return true;
+	}
+	return false;
 }

@@ -53,13 +53,13 @@ struct build_id file_id__key(const struct file_id *id, const struct recording_id
 	struct {
 		struct recording_id recording;
 		u64 numbers[3];
+		u8 build_id[BUILD_ID_MAX];
 		char path[PATH_MAX];
-	} all = { *recording, { id->device, id->inode, id->vdso_bits }, "" };
+	} all = { *recording, { id->device, id->inode, id->vdso_bits }, {}, "" };
 	struct build_id key = { .size = DIGEST_SIZE };
 	size_t length = strnlen(id->path, sizeof(all.path));
 
-	if (id->build_id.size)
-		return id->build_id;
+	memcpy(all.build_id, id->build_id.bytes, id->build_id.size);
 	memcpy(all.path, id->path, length);
 	digest__bytes(&all, offsetof(typeof(all), path) + length, key.bytes);
 	return key;
@@ -284,7 +284,7 @@ int finder__report(const struct finder *finder, const struct found_file *file)
 	return file->fd;
 }
 
-/* A copy in the trace's archive or, of a file without a build ID, one that its recorder cached. */
+/* A copy in the trace's archive or one that its recorder cached for it alone. */
 static struct found_file open_copy(const struct finder *finder, const struct file_id *id,
 				   struct rtit_error *error)
 {
@@ -292,7 +292,7 @@ static struct found_file open_copy(const struct finder *finder, const struct fil
 				   .path = id->path };
 
 	file.fd = finder__open_archived(finder, &file, error);
-	if (file.fd == -ENOENT && !id->build_id.size && !finder->live)
+	if (file.fd == -ENOENT && !finder->live)
 		file.fd = finder__open_cached(finder, &file.key, "elf");
 	return file;
 }
@@ -310,6 +310,8 @@ int finder__open(const struct finder *finder, const struct file_id *id, const st
 	begin(&search, finder, id);
 	if (offer(&search, file.fd, false) || try_pins(&search)) {
 		file.fd = search.fd;
+	} else if (unpacking_failed && !id->build_id.size) {
+		file.problem = error->message;
 	} else if ((id->vdso_bits ? try_vdso(&search) :
 				    try_path(&search) || try_process(&search, mapper)) ||
 		   try_build_id(&search)) {
@@ -325,9 +327,11 @@ int finder__open(const struct finder *finder, const struct file_id *id, const st
 
 int finder__open_perf_map(const struct finder *finder, const char *path)
 {
-	struct rtit_error ignored;
-	struct found_file file = open_copy(finder, &(struct file_id){ .path = path }, &ignored);
+	struct rtit_error error = {};
+	struct found_file file = open_copy(finder, &(struct file_id){ .path = path }, &error);
 
+	if (error.message[0])
+		return file.fd;
 	if (file.fd < 0 && *finder->symfs)
 		file.fd = io__open("%s%s", finder->symfs, path);
 	if (file.fd < 0 && *finder->symfs)

@@ -62,10 +62,7 @@ struct mapper {
 	u64 end;
 };
 
-/*
- * What a file is kept under, in the build-ID cache and in an archive: its build ID or, if the trace
- * has none for it, a hash of the recording and of the rest of @id.
- */
+/* What one recording's file is kept under, in an archive and in the build-ID cache. */
 struct build_id file_id__key(const struct file_id *id, const struct recording_id *recording);
 
 /* The functions that open return a descriptor or a negative errno. */

@@ -175,8 +175,12 @@ struct task_states {
 	size_t cap;
 };
 
-/* Add the threads that were alive at @time, by ID. It reads all switches. Returns 0 or -ENOMEM. */
-int machine__task_states(const struct machine *machine, u64 time, struct task_states *states);
+/*
+ * Add the threads that were alive at @time, by ID. It reads all switches, of which none may be
+ * missing from @since on. Returns 0 or -ENOMEM.
+ */
+int machine__task_states(const struct machine *machine, u64 since, u64 time,
+			 struct task_states *states);
 
 /* An interval during which a thread was held, waiting for the trace reader. */
 struct hold {

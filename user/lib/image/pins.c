@@ -213,6 +213,19 @@ void pins__note(struct pins *pins, const struct sideband *event)
 	pthread_mutex_unlock(&pins->lock);
 }
 
+static void wait_locked(struct pins *pins)
+{
+	while (pins->nr_queued)
+		pthread_cond_wait(&pins->idle, &pins->lock);
+}
+
+void pins__wait(struct pins *pins)
+{
+	pthread_mutex_lock(&pins->lock);
+	wait_locked(pins);
+	pthread_mutex_unlock(&pins->lock);
+}
+
 int pins__open(struct pins *pins, const struct file_id *id)
 {
 	const struct pin *pin;
@@ -244,8 +257,7 @@ bool pins__visit(struct pins *pins, pin_visitor *visit, void *context)
 	bool all;
 
 	pthread_mutex_lock(&pins->lock);
-	while (pins->nr_queued)
-		pthread_cond_wait(&pins->idle, &pins->lock);
+	wait_locked(pins);
 	all = !pins->overflowed;
 	TAILQ_FOREACH(listed, &pins->all, link)
 	all &= !vec_add(&copies, *listed);

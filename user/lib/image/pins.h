@@ -21,6 +21,9 @@ void pins__free(struct pins *pins);
 /* Take note of a sideband event. Events may come in any order. Does not block. */
 void pins__note(struct pins *pins, const struct sideband *event);
 
+/* Wait until each file that has been noted is open, or cannot be. */
+void pins__wait(struct pins *pins);
+
 /* A new descriptor of that file, or -ENOENT. */
 int pins__open(struct pins *pins, const struct file_id *id);
 

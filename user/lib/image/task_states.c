@@ -3,6 +3,9 @@
 #include <stdio.h>
 #include "image/tasks.h"
 
+/* Attaching to a thread and unwinding it may wake it, or block it, for about this long. */
+#define ATTACH_NS (50 * NS_PER_MS)
+
 struct switch_event {
 	u64 time;
 	s32 tid;
@@ -51,18 +54,26 @@ static int compare_threads(const void *left, const void *right)
 }
 
 /* Preemption is a state only if it is the last, so that a busy thread's time is not restarted. */
-static void follow(struct task_state *thread, const struct switch_event *event)
+static void follow(struct task_state *thread, const struct switch_event *event, u64 complete)
 {
 	bool wakes = thread->state == STATE_BLOCKED, first = thread->state == STATE_UNKNOWN;
 
 	if (wakes || first || event->state == STATE_BLOCKED) {
+		thread->at_least = (first && event->state != STATE_BLOCKED) ||
+				   event->time < complete + ATTACH_NS;
 		thread->since = event->time;
-		thread->at_least = first && event->state != STATE_BLOCKED;
 	}
 	thread->state = event->state;
+	if (event->time >= complete)
+		return;
+	/* Later switches may be missing, and a thread does not stay preempted for long. */
+	thread->since = complete;
+	thread->at_least = true;
+	if (thread->state == STATE_PREEMPTED)
+		thread->state = STATE_UNKNOWN;
 }
 
-int tasks__states(struct tasks *tasks, u64 time, struct task_states *states)
+int tasks__states(struct tasks *tasks, u64 since, u64 time, struct task_states *states)
 {
 	struct switch_events events = {};
 	const struct cpu *cpu;
@@ -88,7 +99,7 @@ int tasks__states(struct tasks *tasks, u64 time, struct task_states *states)
 						    compare_threads);
 
 		if (thread)
-			follow(thread, event);
+			follow(thread, event, since);
 	}
 	vec_free(&events);
 	return err;

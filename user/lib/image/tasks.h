@@ -56,7 +56,7 @@ void tasks__free(struct tasks *tasks);
 s32 tasks__next_thread(const struct tasks *tasks, u64 time, size_t *cursor);
 
 /* task_states.c */
-int tasks__states(struct tasks *tasks, u64 time, struct task_states *states);
+int tasks__states(struct tasks *tasks, u64 since, u64 time, struct task_states *states);
 
 /* task_gaps.c */
 int tasks__find_gaps(struct tasks *tasks, struct traced_period *periods, size_t count);

@@ -85,9 +85,10 @@ u64 machine__mapped_after(const struct machine *machine, s32 pid, u64 ip, u64 ti
 	return version ? version->time : TIME_NEVER;
 }
 
-int machine__task_states(const struct machine *machine, u64 time, struct task_states *states)
+int machine__task_states(const struct machine *machine, u64 since, u64 time,
+			 struct task_states *states)
 {
-	return tasks__states((struct tasks *)&machine->tasks, time, states);
+	return tasks__states((struct tasks *)&machine->tasks, since, time, states);
 }
 
 bool view__next_mapping(const struct view *view, u64 address, struct mapping *mapping)
