@@ -303,6 +303,14 @@ void transfer__stray_return(const struct transfer *transfer)
 		transfer__push(transfer, &restorer, ENTER_NEW);
 	} else if (!first && !switches) {
 		return_from_outermost(transfer);
+	} else if (is_kernel_ip(transfer->to.ip) && stack->frames[first].kind == FRAME_CALL &&
+		   !stack->frames[first].ret) {
+		/*
+		 * The frames between this and the kernel's entry were lost. The user's are still
+		 * valid.
+		 */
+		stack__cut(transfer->stacks, stack, first, LEAVE_RETURN);
+		transfer__resync(transfer);
 	} else if (is_kernel_ip(transfer->to.ip)) {
 		transfer__switch_in_kernel(transfer);
 	} else if (!code_point__is_start(&transfer->to)) {

@@ -70,6 +70,7 @@ struct task {
 	u64 gap; /* if its trace resumes in this turn on a CPU, after a gap: when; otherwise 0 */
 	/* If two turns on a CPU have equal stays, it ran on no other between. 0 without a CPU. */
 	u64 stay;
+	u64 running; /* by when the switch to it was complete; 0 without a CPU */
 };
 
 /* A time for which there is trace of a CPU. */
@@ -152,6 +153,9 @@ int machine__add_filter(struct machine *machine, const char *path, u64 start, u6
  */
 void machine__task_on_cpu(const struct machine *machine, s32 cpu, u64 time, struct task *task);
 void machine__task(const struct machine *machine, s32 tid, u64 time, struct task *task);
+
+/* In a snapshot: when the thread last began a run whose trace has been overwritten; or 0. */
+u64 machine__overwritten(const struct machine *machine, s32 tid);
 
 enum run_state {
 	STATE_UNKNOWN, /* there is no record of a switch */

@@ -12,6 +12,7 @@ struct run {
 	struct resumption time;
 	struct cpu *cpu;
 	bool traced;
+	bool overwritten; /* it has no trace, and its CPU has later trace */
 };
 
 struct runs {
@@ -19,10 +20,11 @@ struct runs {
 	int err;
 };
 
-static void add_run(struct runs *runs, struct cpu *cpu, struct resumption time, bool traced)
+static void add_run(struct runs *runs, struct cpu *cpu, struct resumption time, bool traced,
+		    bool overwritten)
 {
 	if (time.start < time.end && !runs->err)
-		runs->err = vec_add(&runs->all, ((struct run){ time, cpu, traced }));
+		runs->err = vec_add(&runs->all, ((struct run){ time, cpu, traced, overwritten }));
 }
 
 /* @period to @end are those of @cpu, by their start. They may overlap. */
@@ -49,7 +51,7 @@ static void split_turns(struct runs *runs, struct cpu *cpu, const struct traced_
 				add_run(runs, cpu,
 					(struct resumption){ traced ? at : MAX(at, turn->running),
 							     next, turn->tid },
-					traced);
+					traced, !traced && period != end);
 			at = next;
 		}
 	}
@@ -95,7 +97,11 @@ int tasks__find_gaps(struct tasks *tasks, struct traced_period *periods, size_t 
 
 	qsort(periods, count, sizeof(*periods), compare_periods);
 	list_runs(&runs, tasks, periods, count);
+	map__free(&tasks->overwritten, NULL);
 	vec_for_each(run, &runs.all) {
+		if (run->overwritten && run->time.start && !runs.err)
+			runs.err = map__put(&tasks->overwritten, (u32)run->time.tid,
+					    (void *)(uintptr_t)run->time.start);
 		if (!run->traced)
 			continue;
 		if (run->time.tid == traced_tid && !run[-1].traced && !runs.err)

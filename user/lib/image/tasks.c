@@ -245,11 +245,12 @@ void tasks__thread(struct tasks *tasks, s32 tid, u64 time, struct task *task)
 	const struct identity *identity;
 
 	if (!thread) {
-		*task = (struct task){ tid ? -1 : 0, tid, nameless(tasks, tid), TIME_NEVER, 0, 0 };
+		*task = (struct task){ tid ? -1 : 0, tid, nameless(tasks, tid),
+				       .until = TIME_NEVER };
 		return;
 	}
 	identity = identity_at(thread, time);
-	*task = (struct task){ identity->pid, tid, identity->comm, TIME_NEVER, 0, 0 };
+	*task = (struct task){ identity->pid, tid, identity->comm, .until = TIME_NEVER };
 	if (identity + 1 < thread->identities.items + thread->identities.len)
 		task->until = identity[1].time;
 }
@@ -277,6 +278,7 @@ void tasks__on_cpu(struct tasks *tasks, s32 number, u64 time, struct task *task)
 	task->until = MIN(task->until, until);
 	thread = map__get(&tasks->threads, (u32)turn->tid);
 	task->stay = thread && turn->time > thread->disordered ? turn->migrations : ~turn->time;
+	task->running = turn->leaves ? TIME_NEVER : turn->running;
 	cpu__find_gap(cpu, time, task);
 	if (task->pid < 0)
 		task->pid = turn->pid;
@@ -347,5 +349,6 @@ void tasks__free(struct tasks *tasks)
 {
 	map__free(&tasks->threads, free_thread);
 	map__free(&tasks->cpus, free_cpu);
+	map__free(&tasks->overwritten, NULL);
 	map__free(&tasks->nameless, free);
 }

@@ -37,6 +37,7 @@ struct cpu {
 struct tasks {
 	struct map threads;
 	struct map cpus;
+	struct map overwritten; /* by thread, for machine__overwritten() */
 	struct map nameless; /* ":TID" for threads that have no record; under @lock */
 	pthread_mutex_t lock;
 };

@@ -91,6 +91,11 @@ int machine__task_states(const struct machine *machine, u64 since, u64 time,
 	return tasks__states((struct tasks *)&machine->tasks, since, time, states);
 }
 
+u64 machine__overwritten(const struct machine *machine, s32 tid)
+{
+	return (uintptr_t)map__get(&machine->tasks.overwritten, (u32)tid);
+}
+
 bool view__next_mapping(const struct view *view, u64 address, struct mapping *mapping)
 {
 	const struct range *range =

@@ -3,20 +3,24 @@
 #include <stdlib.h>
 #include "pipeline/stream_decoder.h"
 
+/* How many MTC periods the clock lags: usually, and at most, since MTCs may be dropped. */
+#define USUAL_LAG 2
+#define MAX_LAG	  256
+
 /* How far a sideband record's time may be ahead of the clock although it has already happened. */
-static u64 clock_slack(const struct flow *flow)
+static u64 clock_slack(const struct flow *flow, u64 periods)
 {
 	const struct trace_config *config = flow->context.config;
 	u64 period = mtc_period_tsc(config);
 
 	if (!period || !flow->context.clock.mtc_mask)
 		return TIME_NEVER;
-	return tsc_to_time(&config->time, 2 * period) - tsc_to_time(&config->time, 0);
+	return tsc_to_time(&config->time, periods * period) - tsc_to_time(&config->time, 0);
 }
 
-static void catch_up(struct stream_decoder *decoder, u64 now, u64 time)
+static void catch_up(struct stream_decoder *decoder, u64 now, u64 time, u64 periods)
 {
-	if (time != TIME_NEVER && time - now <= clock_slack(&decoder->flow))
+	if (time != TIME_NEVER && time - now <= clock_slack(&decoder->flow, periods))
 		decoder->earliest = time;
 }
 
@@ -61,11 +65,14 @@ static void locate(struct flow *flow, enum locate_reason reason, u64 ip)
 		if (!code.object)
 			catch_up(decoder, now,
 				 machine__mapped_after(decoder->machine, context->task.pid, ip,
-						       now));
+						       now),
+				 USUAL_LAG);
 	} else if (reason == LOCATE_SWITCH) {
 		find_owner(decoder, now, &owner);
+		/* Unless this is the switch to the owner, it must be the one away from it. */
 		if (owner.tid == context->task.tid)
-			catch_up(decoder, now, owner.until);
+			catch_up(decoder, now, owner.until,
+				 now >= owner.running ? MAX_LAG : USUAL_LAG);
 	}
 	now = now_of(decoder);
 	find_owner(decoder, now, &owner);
