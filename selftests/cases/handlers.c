@@ -24,7 +24,7 @@ KEPT void on_signal(int signo)
 
 KEPT void on_crash(int signo)
 {
-	usleep(signo);
+	sink += signo;
 	abort();
 }
 

@@ -17,6 +17,7 @@ check_results() {
 	profiling.rst) grep -qE " 21,891 +fib " output.* && grep -q '>fib' flame.svg ;;
 	timeline.rst) protoc --decode_raw <fib.pftrace | grep -q '"fib"' ;;
 	coverage.rst) grep -qx "FNDA:$fib,fib" fib.info ;;
+	debugging.rst) grep -q 'hit Breakpoint 1, expire' output.* ;;
 	daemon.rst) grep -q '^rtit_capture_up{capture="service"} 1' output.* ;;
 	library.rst) grep -q " $fib calls  fib$" output.* ;;
 	getting-started.rst) grep -qE ' [1-9][0-9,]* +malloc ' output.3 ;;

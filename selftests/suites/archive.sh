@@ -34,7 +34,7 @@ fib=$top/selftests/workloads/fib.c
 gcc -O0 -Wl,--build-id=none -o plain "$fib"
 # Other code, with the same build ID.
 gcc -O0 -Dfib=forged -o patched "$fib" -Wl,--build-id="0x$(readelf -n "$top/build/workloads/fib" | sed -n 's/.*Build ID: //p')"
-echo 'asm(".pushsection .debug_gdb_scripts; .byte 4; .asciz \"x\\nprint(6 * 7000)\"; .popsection");' >script.h
+printf '%s\n' 'asm(".pushsection .debug_gdb_scripts; .byte 4; .asciz \"x\\nprint(6 * 7000)\"; .popsection");' >script.h
 gcc -O0 -g -include script.h -o stripped "$fib"
 objcopy --only-keep-debug stripped stripped.debug
 objcopy --strip-all --add-gnu-debuglink=stripped.debug stripped

@@ -237,6 +237,21 @@ TEST_F(window, a_gap_at_its_end_is_noted)
 	EXPECT_EQ(START_AFTER_GAP, thread->interruption);
 }
 
+TEST_F(window, so_is_a_later_run_that_a_snapshot_has_overwritten)
+{
+	struct traced_period periods[] = { { 1, 0x900, 0, true }, { 0x500, 0x900, 1, false } };
+
+	switch_to(self, 1, 0, FIRST);
+	switch_to(self, 0x100, 0, 0);
+	switch_to(self, 0x200, 1, FIRST);
+	switch_to(self, 0x300, 1, SECOND);
+	ASSERT_EQ(0, machine__find_gaps(source__machine(self->session.source), periods, 2));
+	spell__trace(&self->traces[0], START "pge 1000; pgd");
+	spell__trace(&self->traces[1], "psb; tsc 510; mode64; psbend; pge 1000; pgd");
+	EXPECT_EQ(START_AFTER_GAP, collect(self, FIRST)->interruption);
+	EXPECT_EQ(START_OF_TRACE, self->window->threads.items[0]->interruption);
+}
+
 TEST_F(window, the_server_refuses_a_bad_checksum_and_reads_only_what_is_there)
 {
 	static const char requests[] = "$m1000,2#00$m1000,2#8c$m9000,2#94$Hgp1.5#b3";

@@ -142,7 +142,6 @@ static void make_room(u64 room, const char *spared)
 {
 	struct snapshots snapshots = {};
 	char path[PATH_MAX];
-	size_t next = 0;
 	u64 cached;
 
 	if (scan(&snapshots)) {
@@ -151,10 +150,9 @@ static void make_room(u64 room, const char *spared)
 	}
 	vec_for_each(snapshot, &snapshots)
 		room += snapshot->size;
-	for (cached = prune_cache(&snapshots, 0); room + cached > quota && next < snapshots.len;) {
-		const struct stored_snapshot *snapshot = &snapshots.items[next++];
-
-		if (spared && !strcmp(snapshot->name, spared))
+	cached = prune_cache(&snapshots, 0);
+	vec_for_each(snapshot, &snapshots) {
+		if (room + cached <= quota || (spared && !strcmp(snapshot->name, spared)))
 			break;
 		path_of(path, "", snapshot->name);
 		if (file__remove_tree(path)) {
@@ -163,7 +161,7 @@ static void make_room(u64 room, const char *spared)
 		}
 		log__line(LOG_INFO, "removed snapshot %s, to stay under the quota", snapshot->name);
 		room -= snapshot->size;
-		cached = prune_cache(&snapshots, next);
+		cached = prune_cache(&snapshots, snapshot + 1 - snapshots.items);
 	}
 	vec_free(&snapshots);
 }

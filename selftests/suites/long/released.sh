@@ -135,6 +135,13 @@ same_text() {
 	tap_check "the same text: $*" diff old.out new.out
 }
 
+# The release sometimes had no name for the source of a branch in a library, though it had the code.
+same_branches() {
+	both rtit "$@"
+	tap_check "the same text: $*" diff old.out <(awk '{ getline old <"old.out" }
+		old ~ /\[unknown\] \(\[unknown\]\) =>/ { sub(/[^ ]+ \([^ ]+\) =>/, "[unknown] ([unknown]) =>") } 1' new.out)
+}
+
 # The release showed a program's stacks above the dynamic linker's, and sometimes had an empty frame
 # without a name. These leave such frames out.
 linker='^(_start|_dl_start_user|\[unknown\])$'
@@ -160,10 +167,20 @@ same_stacks_text() {
 		sort) <(sort new.out)
 }
 
+# The report has since gained sections and inlined frames, and shows neither folders nor, for code
+# without a symbol, a bare address.
+same_report() {
+	local plain='s|[^ ]*/||g; s/^ +#[0-9]+//; s/ +/ /g; s/[^ ]+\+(0x[0-9a-f]+)( ->|$)/\1\2/g; / _dl_start_user/d'
+
+	both rtit catch -i "$1"
+	tap_equal "the report of $1 has all its lines" "$(sed -E "$plain; s/( 0x[0-9a-f]+) [^ ]*\.so[^ ]*/\1/g" old.out | sort -u | tee old.lines)" \
+		"$(sed -E "$plain" new.out | sort -u | comm -12 - old.lines)"
+}
+
 for file in {fib,scenes,kernel,slow,crash}.data; do
 	same_json stat --json -i "$file"
 	same_json profile --format json -i "$file"
-	same_text script --itrace=cr -i "$file"
+	same_branches script --itrace=cr -i "$file"
 	# It also put the kernel's frames after a context switch under the wrong callers.
 	[ "$file" != kernel.data ] || continue
 	# It left the call that fired out of the durations.
@@ -176,9 +193,9 @@ tap_check 'the same lines, with their paths normalised' \
 	extends <(sed -E 's|/[a-z0-9_]+/\.\./|/|g' old.out) new.out
 same_json timeline --format json --function main -i scenes.data
 same_text dump -i fib.data
-same_stacks_text catch -i slow.data
+same_report slow.data
 tap_check 'that answer names the slow function' grep -E '% .* wait_for_disk$' new.out
-same_stacks_text catch -i crash.data
+same_report crash.data
 tap_check 'that answer names the smashed return' grep -E 'return +copy_name.* 0x4141414141' new.out
 
 # ---- The library ----

@@ -234,7 +234,9 @@ static int describe_thread(const struct incident_pass *pass, struct incident_thr
 
 	machine__user_view(machine, thread->state.pid, mark->time, &view);
 	machine__kernel_view(machine, mark->time, &kernel);
-	if (!thread->has_trace && stack && stack->depth) {
+	/* It may have old trace on one CPU, and none of its later run on a busier one. */
+	if (!thread->has_trace && stack && stack->depth &&
+	    machine__overwritten(machine, stack->tid) <= stack->time) {
 		const struct frame *top = &stack->frames[stack->depth - 1];
 		u64 ip = (uintptr_t)stack->data;
 

@@ -363,6 +363,9 @@ static void choose_process(struct window_collector *collector)
 	window->at_trigger = first && first->blocks.len && collector->to >= mark->time;
 	vec_for_each(thread, &window->threads) {
 		time = MAX(time, (*thread)->time);
+		if (collector->to == TIME_NEVER &&
+		    machine__overwritten(collector->machine, (*thread)->tid) > (*thread)->time)
+			(*thread)->interruption = START_AFTER_GAP;
 		if (!(*thread)->blocks.len)
 			(*thread)->time = 0;
 	}
