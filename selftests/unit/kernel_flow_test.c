@@ -104,6 +104,8 @@ TEST_F(kernel, a_switch_changes_the_thread_though_mtcs_were_dropped)
  */
 TEST_F(kernel, the_user_stack_outlasts_kernel_frames_that_were_not_traced)
 {
+	const struct profiler_options options = { .flags = PROFILE_FUNCTIONS | PROFILE_STACKS |
+							   PROFILE_TREE };
 	struct session session = { .source = self->source };
 	struct rtit_error error;
 	struct profile profile;
@@ -118,11 +120,7 @@ TEST_F(kernel, the_user_stack_outlasts_kernel_frames_that_were_not_traced)
 		"psb; tsc 200; tma 0; mode64; psbend; pge 1000; tip/6 %lx; fup/6 %lx; pgd; tsc 900; pge/6 %lx; tip/6 %lx; tip/6 %lx; tip 1012; pgd",
 		TEXT, TEXT + 0x21, TEXT + 0x30, TEXT + 0x40, TEXT + 5);
 	replay__add(self->source, &(struct span){ .cpu = 0, .tid = -1 }, &self->trace, 0);
-	if (session__start_profile(&session,
-				   &(struct profiler_options){ .flags = PROFILE_FUNCTIONS |
-									PROFILE_STACKS |
-									PROFILE_TREE },
-				   &error) ||
+	if (session__start_profile(&session, &options, &error) ||
 	    session__run(&session, NULL, NULL, &error) ||
 	    session__profile(&session, &profile, &error))
 		errx(1, "%s", error.message);
