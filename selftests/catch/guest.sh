@@ -493,7 +493,9 @@ part_hangs() {
 	tap_equal "--no-unwind" "0 0" "$status $(grep -c '#0' answer)"
 	kill "$target"
 	wait "$catcher"
+}
 
+part_real_stacks() {
 	start_hang spin
 	catch -m 16K -p "$target" -- sleep 0.1
 	allowed='newest trace' has "a thread that spins" 'was running for' 'while \(!signalled\)'
@@ -508,7 +510,9 @@ part_hangs() {
 	tap_must wait "$catcher"
 	tap_equal "a crash after attaching has its callers, and the other thread's" \
 		$'event_loop |serve main\n|idle' "$(stacks)"
+}
 
+part_stuck() {
 	catch --stuck leave_early=100ms -- "$cases/hang" jump
 	tap_equal "a call that longjmp has left is not stuck" "0 0 1" "$status $(snapshots) $(grep -c 'no trigger' errors)"
 	catch --stuck leave_early=100ms -- "$cases/hang" other

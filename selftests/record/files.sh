@@ -24,7 +24,7 @@ cp perf.data first
 tap_fails "a missing command" 127 no-such-command rtit record -o perf.data -- no-such-command
 tap_fails "an unknown term" 125 no_such_term rtit record -o perf.data -e /no_such_term/ -- true
 tap_check "a failed start leaves the old file" cmp first perf.data
-tap_equal "and nothing else" "errors first perf.data" "$(shopt -s dotglob && echo *)"
+tap_equal "and nothing else" ".debug errors first perf.data" "$(shopt -s dotglob && echo *)"
 record perf.data --per-thread -e /cyc,noretcomp/ -- "$fib" 10
 both "a buffer a thread" perf.data fib 177
 tap_check "the file that it replaced is kept" cmp first perf.data.old

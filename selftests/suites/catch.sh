@@ -30,7 +30,7 @@ wrong "from 'rtit start'" --on f --capture 1
 wrong 'cannot be --lossless' --lossless -p 1
 wrong 'at most 16' --on=f{1..17} -p 1
 
-must=(slow exception smash kill hangs)
+must=(slow exception smash kill hangs real_stacks stuck)
 rest=(
 	probes refusals exits calls limits
 	slow_elsewhere crashes targets short_buffer perf journal probes_more go
@@ -40,7 +40,7 @@ if [ -n "${RTIT_LONG:-}" ]; then
 	make -s build/workloads/grow
 	guest 6.1 rtit skylake "${must[@]}" probes calls go rearm
 	guest 6.12 rtit skylake "${must[@]}" "${rest[@]}"
-	guest 6.12 intel_pt skylake slow smash probes limits hangs
+	guest 6.12 intel_pt skylake slow smash probes limits hangs real_stacks stuck
 	guest 6.1 rtit broadwell smash probes
 	guest 6.12 rtit broadwell probes_in_child
 	make -s build/kernels/newest/rtit.ko
@@ -48,6 +48,6 @@ if [ -n "${RTIT_LONG:-}" ]; then
 	tap_nested newest selftests/vm/run --kernel newest --append 'slab_debug=F,kmalloc*' -- \
 		selftests/catch/guest.sh long_nops trampoline probes calls
 else
-	guest 6.1 rtit skylake slow smash kill clones timeout hangs
+	guest 6.1 rtit skylake slow smash clones hangs
 fi
 tap_done

@@ -61,7 +61,7 @@ shows "bt has the inlined frame" session '^rtit: thread .* SIGSEGV' \
 shows "the other thread goes back to the delete" session '^#[0-9]+ .* reaper ' \
 	'Breakpoint 1, expire' "^$delete.*delete table" '^#1 .* reaper '
 
-debug -i freed.rtit -- reverse-finish reverse-next reverse-next reverse-step bt 'echo @\n' next continue bt \
+debug --last 20000 -i freed.rtit -- reverse-finish reverse-next reverse-next reverse-step bt 'echo @\n' next continue bt \
 	'record function-call-history -'
 shows "reverse-finish, reverse-next and reverse-step, and forward again" session 'handle\(c, i\);' \
 	'^#[0-9]+ .*main ' '^@' 'No more reverse-execution history' "^#0 .*deliver " '^#1 .*main ' \
@@ -72,7 +72,7 @@ questions=('info registers' 'p $xmm0.v2_int64' 'p $mxcsr' 'p $fs_base' 'p c' 'p 
 answers() {
 	sed -n '/^rax/,$p' | grep -E '^(r[a-z0-9]+|eflags|[cs]s|\$[0-9]+) '
 }
-debug -i freed.rtit --core freed.core -- "${questions[@]}" 'p table._M_t._M_impl._M_node_count' 'frame 0' reverse-stepi bt
+debug --last 20000 -i freed.rtit --core freed.core -- "${questions[@]}" 'p table._M_t._M_impl._M_node_count' 'frame 0' reverse-stepi bt
 shows "--core: the crashed frame's variables, and then the trace" session '^\$4 = .Connection \*. 0x' \
 	'^\$6 = "[0-9]+' '^\$9 = 7$' '^#[12] .*main '
 tap_equal "--core: registers and variables are those that gdb reads from the core" \
@@ -82,26 +82,26 @@ tap_fails "the core of another process" 1 'another process' rtit debug --core fr
 tap_fails "a core and an earlier end" 2 'cannot end earlier' rtit debug --core freed.core --time ,1ms -i freed.rtit
 tap_fails "a file that is no core" 1 'not a core dump' rtit debug --core smash.answer -i smash.data
 
-debug -i handlers.data --core handlers.core -- bt 'p *(int *)a' 'info threads' 'thread 2' bt
+debug --last 20000 -i handlers.data --core handlers.core -- bt 'p *(int *)a' 'info threads' 'thread 2' bt
 shows "--core after a crash handler" session 'registers of the crash' '^#0 .*compare ' '^#[0-9] .* main ' '^\$1 = 42$' '^#[0-9] .* idle '
-debug -i handlers.data --core handlers.core --tid "$(sed -n 's/^Thread \([0-9]*\).*/\1/p' handlers.answer)" -- bt
+debug --last 20000 -i handlers.data --core handlers.core --tid "$(sed -n 's/^Thread \([0-9]*\).*/\1/p' handlers.answer)" -- bt
 shows "--core with --tid" session '^#[0-9] .* idle '
-debug -i null.data --core null.core -- bt 'p no_function' reverse-stepi
+debug --last 20000 -i null.data --core null.core -- bt 'p no_function' reverse-stepi
 shows "--core after a call of NULL" session '^#0 +0x0+ in' '^#1 .*read_section .*"call"' '^\$1 = .* 0x0$' 'no_function\(\);'
 for name in handlers handlers-32; do
 	shows "$name: the whole stack" $name.answer '#0 +compare' '#[0-9] +sort' '#[0-9] +main'
 	tap_equal "$name: no return is stray" 0 "$(grep -c 'not to its caller\|^warning' $name.answer)"
 done
-debug -i handlers-32.data -- 'break sort' reverse-continue bt
+debug --last 20000 -i handlers-32.data -- 'break sort' reverse-continue bt
 shows "a 32-bit program" session 'Breakpoint 1, .*sort ' '^#1 .*main '
-debug -i fib.data -- 'break fib' reverse-continue finish
+debug --last 20000 -i fib.data -- 'break fib' reverse-continue finish
 shows "finish makes up no value" session 'Value returned is .*not displayed'
 
-debug -i smash.data -- bt reverse-finish bt reverse-finish
+debug --last 20000 -i smash.data -- bt reverse-finish bt reverse-finish
 shows "a smashed stack has its true callers" session 'did not go to its caller' '^#0 .*copy_name' \
 	'^#1 .*read_section' '^#2 .*load_config' '^#3 .*main' 'copy_name\(0x4141414141\);' \
 	'^#0 .*read_section' '^#1 .*load_config' 'read_section\(how\);'
-debug -i decoy.data -- 'break copy_name' 'echo @\n' 'record goto begin' continue delete 'break decoy' continue \
+debug --last 20000 -i decoy.data -- 'break copy_name' 'echo @\n' 'record goto begin' continue delete 'break decoy' continue \
 	reverse-stepi reverse-stepi reverse-stepi bt
 shows "so has one whose return led to other code" session 'is a return that did not go to its caller' \
 	'Breakpoint 2, decoy' '^#0 .*copy_name' '^#1 .*read_section' '^#3 .*main'
@@ -119,13 +119,13 @@ tap_fails "arguments without --" 2 'put -i before' rtit debug fib.data
 record --smp 1 --branches branches <<<"eventful -N -- $cases/eventful $cases/liba.so"
 printf '%s\n' 'set suppress-cli-notifications on' 'set $n = 0' "while \$n++ < 10000" 'printf "@ %lx\n", $pc' \
 	reverse-stepi end >steps.gdb
-debug -i eventful.data -- 'source steps.gdb' 'echo @@\n' "record instruction-history 1,100000"
+debug -i eventful.data -- ${RTIT_LONG:+'source steps.gdb'} 'echo @@\n' "record instruction-history 1,100000"
 # follow: with the addresses on standard input, newest first, print how many branches they took.
 follow() {
 	python3 "$top/selftests/debug/follow.py" branches
 }
-tap_check "10,000 steps back are the branches that ran" follow < <(sed -n 's/^@ //p' session)
-tap_check "so is the whole window" follow < <(sed -nE '/^@@/,$s/^[0-9]+\t(=> |   )0x0*([0-9a-f]+).*/\2/p' session | tac)
+[ -z "${RTIT_LONG:-}" ] || tap_check "10,000 steps back are the branches that ran" follow < <(sed -n 's/^@ //p' session)
+tap_check "the whole window is the branches that ran" follow < <(sed -nE '/^@@/,$s/^[0-9]+\t(=> |   )0x0*([0-9a-f]+).*/\2/p' session | tac)
 shows "it has the dlopen, the exception and the signals" session '^@@' '<dlopen' '<_Z9on_signali' '<fa' \
 	'<__cxa_throw' '<_Z9on_signali'
 

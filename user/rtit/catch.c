@@ -261,12 +261,11 @@ const struct command catch_command = {
 	.name = "catch",
 	.summary = "Wait for a slow call, a hang or a crash, and show what led up to it",
 	.usage = "[TRIGGER...] TARGET\n-i FILE\n--capture ID",
-	.example =
-		"  rtit catch --slower-than handle_request=5ms -p 1234\n"
-		"  rtit catch --on-crash -- ./prog arg\n"
-		"  rtit catch --stuck handle_request=10s -p 1234\n"
-		"  rtit catch -p 1234 -- sleep 1     (a snapshot at the end, or at Ctrl-C or SIGUSR2)\n"
-		"  rtit catch -i perf.data           (the answer again)",
+	.example = "  rtit catch --slower-than handle_request=5ms -p 1234\n"
+		   "  rtit catch --on-crash -- ./prog arg\n"
+		   "  rtit catch --stuck handle_request=10s -p 1234\n"
+		   "  rtit catch -p 1234 -- sleep 1     (a snapshot at the end, or at Ctrl-C)\n"
+		   "  rtit catch -i perf.data           (the answer again)",
 	.takes = CLI_OUTPUT | CLI_SOURCE | CLI_DAEMON,
 	.settings = IN_CLI_TRIGGERS,
 	.parse = parse,
