@@ -151,12 +151,14 @@ tap_equal "by default it stays small, and says what it left out" "1 $all 1" \
 tap_must test "$kept" -gt 0
 tap_check "what it keeps is what that --min-duration keeps" cmp <(grep '"ph":"B"' busy.json) \
 	<(rtit timeline --format json -i busy.data --min-duration "$limit" 2>/dev/null | grep '"ph":"B"')
-# peak NAME: the KiB that it takes to write all of that timeline.
+# peak TIME: the KiB that it takes to write the calls that are as long. The decoder's caches grow
+# with the trace, so both runs read the same one.
 peak() {
-	tap_must "$top/build/bench/measure" /dev/null rtit timeline --min-duration 0 -i "$1.data" | cut -d' ' -f3
+	tap_must "$top/build/bench/measure" /dev/null rtit timeline --min-duration "$1" -i busy.data 2>/dev/null |
+		cut -d' ' -f3
 }
-tap_equal "a million slices take no more memory than a thousand, give or take 4 MiB" 1 \
-	"$(($(peak busy) < $(peak covered) + 4096))"
+tap_equal "a million slices take no more memory than a few, give or take 4 MiB" 1 \
+	"$(($(peak 0) < $(peak 1ms) + 4096))"
 tap_equal "without time, instructions stand in for it" "[10000,1]" \
 	"$(timeline untimed 'map(.name // "") | [map(select(. == "at_ping")),
 		map(select(test("no timing"))) | length]')"
