@@ -5,8 +5,9 @@
 #include "util/escape.h"
 
 const char *const profile_flag_names[NR_PROFILE_FLAGS] = {
-	"functions", "lines",	"inlined",     "coverage", "blocks",  "stacks",
-	"durations", "threads", "line_totals", "tree",	   "by_time",
+	"functions", "lines",	     "inlined", "coverage",    "blocks",
+	"stacks",    "durations",    "threads", "line_totals", "tree",
+	"by_time",   "instructions", "objects", "commands",    "processes",
 };
 
 /* Append @item, or free @array and return NULL if either could not be made. */

@@ -13,6 +13,10 @@ void profile__free(struct profile *profile)
 	vec_free(&profile->lines);
 	vec_free(&profile->blocks);
 	vec_free(&profile->coverage);
+	vec_free(&profile->line_nodes);
+	vec_free(&profile->instructions);
+	vec_free(&profile->jumps);
+	vec_free(&profile->tasks);
 }
 
 int profile__add_function(struct profile *profile, const struct function *function)

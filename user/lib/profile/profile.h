@@ -26,9 +26,14 @@ enum profile_flags {
 	PROFILE_LINE_TOTALS = 1 << 8, /* each line's time and total */
 	PROFILE_TREE = 1 << 9, /* show the call tree */
 	PROFILE_BY_TIME = 1 << 10, /* weigh by time, not by instructions */
+	/* These need no stacks. */
+	PROFILE_INSTRUCTIONS = 1 << 11, /* .instructions and .jumps; it needs PROFILE_LINES */
+	PROFILE_OBJECTS = 1 << 12, /* show the sum of each object */
+	PROFILE_COMMANDS = 1 << 13, /* .tasks, shown by name */
+	PROFILE_PROCESSES = 1 << 14, /* .tasks, shown by process */
 };
 
-#define NR_PROFILE_FLAGS 11
+#define NR_PROFILE_FLAGS 15
 
 struct cost {
 	u64 instructions;
@@ -60,6 +65,7 @@ struct function {
 	const char *symbol; /* its name in the symbol table; NULL if it has none */
 	u64 address; /* of @symbol in @object, or 0 */
 	bool inlined;
+	bool unnamed; /* it has no symbol, but an unwind entry; its name is "OBJECT+0xADDRESS" */
 	u32 line; /* with @file and PROFILE_LINES: the lowest address of it that ran */
 	const char *file;
 	u64 calls; /* by a call, or at its start by a jump from another function or a signal */
@@ -120,6 +126,46 @@ struct profile_block {
 	bool ends_function;
 };
 
+/* A line of a function as called by one chain of lines. Line 0 has what belongs to no line. */
+struct line_node {
+	u32 function; /* at depth 0, the index of a thread */
+	u32 depth;
+	const char *file; /* or NULL */
+	u32 line;
+	u64 calls; /* of the function */
+	struct cost self;
+};
+
+/* An instruction that ran. Addresses are those of its object. */
+struct profile_insn {
+	u64 address;
+	u64 count;
+	u64 taken; /* how often it branched */
+	u64 cycles; /* of the instructions up to this one, since the last that had a cycle count */
+	u32 function;
+	u32 line;
+	const char *file; /* or NULL */
+	bool conditional;
+};
+
+/* How often a jump or a call went to one place. Returns are left out. */
+struct profile_jump {
+	u32 function;
+	u32 to_function;
+	u64 from;
+	u64 to;
+	u64 count;
+	bool is_call;
+};
+
+/* What a process ran while it, or a thread of it, had one name. */
+struct profile_task {
+	const char *comm;
+	s32 pid; /* -1 if unknown, or if it stands for several */
+	u32 processes;
+	u64 instructions;
+};
+
 enum covered_kind {
 	COVERED_FUNCTION,
 	COVERED_BRANCH,
@@ -148,6 +194,13 @@ struct profile {
 	VEC(struct profile_line) lines; /* by function, file and line */
 	VEC(struct profile_block) blocks; /* by object and address */
 	VEC(struct covered) coverage; /* by file, kind and line */
+	VEC(struct line_node) line_nodes; /* in preorder; with PROFILE_LINE_TOTALS */
+	VEC(struct profile_insn) instructions; /* by function and address */
+	VEC(struct profile_jump) jumps; /* by function, address and target */
+	VEC(struct profile_task) tasks; /* by name and ID */
+	const char *narrowed; /* the options that chose what is counted, or NULL if all is */
+	u64 left_out; /* the instructions that those did not choose */
+	double percent_limit; /* show nothing that has a smaller share */
 	const char *object; /* the one that @blocks are about */
 	u64 began; /* with stacks, the first and last times in the trace; otherwise 0 */
 	u64 ended;
