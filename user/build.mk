@@ -13,7 +13,7 @@ RTITD_OBJS := $(call objects,user/rtitd/*.c)
 
 USER_INCLUDES := -iquote user/include -iquote user/lib -iquote user -iquote kernel \
 		 -isystem $(BUILD)/user/trigger -isystem $(BUILD)/user
-LIB_LIBS := -lZydis -ldw -lelf -liberty -lzstd -llz4 -pthread
+LIB_LIBS := -lZydis -ldw -lelf -liberty -lzstd -llz4 -llzma -pthread
 EXPORT_LIBS := -ljansson -lprotobuf-c -lz
 RTITD_LIBS := -lmicrohttpd -linih -lsystemd -lcap
 TRIGGER_LIBS := -lbpf

@@ -17,7 +17,8 @@ const struct profile_format totals_formats[] = {
 
 const struct profile_format profile_formats[] = {
 	{ "text", PLAIN_TEXT, PROFILE_FUNCTIONS, TABLES, text__functions, .is_table = true },
-	{ "json", "application/json", PROFILE_FUNCTIONS, TABLES, .print = profile__write_json },
+	{ "json", "application/json", PROFILE_FUNCTIONS | PROFILE_LOCATIONS, TABLES,
+	  .print = profile__write_json },
 	{ "folded", PLAIN_TEXT, STACKS, FLAMES, .print = folded__print },
 	{ "svg", "image/svg+xml", STACKS, FLAMES, .print = svg__print },
 	{ "pprof", "application/octet-stream", STACKS, FLAMES, pprof__print, .binary = true },

@@ -37,6 +37,8 @@ void text__problems(FILE *out, const char *prefix, const struct totals *totals);
 void text__warnings(FILE *out, const char *prefix, const struct profile *profile);
 /* Those lines as one string, to free; NULL on ENOMEM. */
 char *text__warnings_string(const struct profile *profile);
+/* How to get names, for each object whose code without them has a real share. It is no warning. */
+void text__advice(FILE *out, const char *prefix, const struct profile *profile);
 
 struct short_text {
 	char text[32];
@@ -48,7 +50,7 @@ struct short_text text__number(u64 value);
 struct short_text text__duration(u64 ns);
 
 /*
- * A name for a stack, where no column has the object: "[libc.so.6]" for code without a symbol.
+ * A name for a stack, where no column has the object: "[libc.so.6]" for its "[unknown]".
  * It is safe for a terminal. The caller frees it; NULL on ENOMEM.
  */
 char *text__label(const struct function *function);

@@ -41,6 +41,9 @@ static void print_name(FILE *out, const struct code_location *location, bool off
 	const struct symbol *symbol = location->symbol;
 	const char *name = symbol ? object__function_name(location->object, symbol) : NULL;
 
+	/* An offset from the object is more use than one from a function that has no name. */
+	if (symbol && symbol->is_unnamed && offset)
+		symbol = NULL;
 	if (symbol && offset && location->address >= symbol->start)
 		print_escaped(out, width, "%s+0x%" PRIx64, name, location->address - symbol->start);
 	else if (symbol)
@@ -57,15 +60,27 @@ void location__print_function(FILE *out, const struct code_location *location)
 	print_name(out, location, false, 0);
 }
 
-/* Nothing, if the name has said it all. */
+/* Whether an object and an address, which is what print_name() gave, say all that is known. */
+static bool is_only_address(const struct code_location *location, const struct site *site)
+{
+	const struct symbol *symbol = location->symbol;
+
+	return location->object && !(site && site->file) &&
+	       (!symbol || (symbol->is_unnamed && symbol->start == location->address));
+}
+
 static void print_place(FILE *out, const char *space, const struct code_location *location,
 			const struct site *site)
 {
+	if (is_only_address(location, site))
+		return;
 	if (!location->object)
 		fprintf(out, "%s(not mapped)", space);
 	else if (site && site->file)
 		print_escaped(out, 0, "%s%s:%u", space, basename(site->file), site->line);
-	else if (location->symbol)
+	else if (location->symbol->is_unnamed)
+		print_escaped(out, 0, "%sin %s", space, location->symbol->name);
+	else
 		print_escaped(out, 0, "%s%s", space, basename(object__name(location->object)));
 }
 
@@ -106,8 +121,7 @@ static void print_frame(struct location_printer *printer, const struct chain_fra
 		fputc('\n', out);
 	}
 	fprintf(out, "  #%-3zu ", (*number)++);
-	print_name(out, &frame->at, true,
-		   frame->at.object && !frame->at.symbol && !(site && site->file) ? 0 : NAME_WIDTH);
+	print_name(out, &frame->at, true, is_only_address(&frame->at, site) ? 0 : NAME_WIDTH);
 	print_place(out, "  ", &frame->at, site);
 	fputc('\n', out);
 }

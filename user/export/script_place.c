@@ -24,6 +24,9 @@ static void print_symbol(struct text_buffer *buffer, const struct code *code, bo
 					      object__symbol(code->object, code->address, NULL) :
 					      NULL;
 
+	/* perf does not take functions from unwind entries. */
+	if (symbol && symbol->is_unnamed)
+		symbol = NULL;
 	script__print_text(buffer, symbol ? object__symbol_name(code->object, symbol) : UNKNOWN, 0);
 	if (symbol && offset)
 		text_buffer__commit(buffer, put_hex(stpcpy(text_buffer__reserve(buffer), "+0x"),

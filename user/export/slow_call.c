@@ -88,7 +88,7 @@ void slow_call__print(FILE *out, const struct slow_call *call)
 	if (call->culprit) {
 		fprintf(out, "\nThe largest part, %s, was in ",
 			text__duration(call->culprit_time).text);
-		escape__print(out, call->culprit->name, 0);
+		escape__print(out, function__label(call->culprit), 0);
 		if (call->culprit_untraced > call->culprit_time / 2)
 			fprintf(out, ", which spent %s in the kernel or waiting",
 				text__duration(call->culprit_untraced).text);
@@ -100,4 +100,5 @@ void slow_call__print(FILE *out, const struct slow_call *call)
 		print_subtree(out, &call->profile, root, root->total.time, 0);
 	}
 	text__warnings(out, "warning: ", &call->profile);
+	text__advice(out, "hint: ", &call->profile);
 }

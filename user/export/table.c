@@ -87,7 +87,7 @@ static void print_function(const struct table *table, u32 index, int width)
 {
 	const struct function *function = &table->profile->functions.items[index];
 
-	escape__print(table->out, function->name, function->object ? -MAX(width, 1) : 0);
+	escape__print(table->out, function__label(function), function->object ? -MAX(width, 1) : 0);
 	fputs(function->object ? "  " : "", table->out);
 	escape__print(table->out, basename(function__object(function)), 0);
 	fputs(function->inlined ? " (inlined)\n" : "\n", table->out);

@@ -41,8 +41,8 @@ char *text__label(const struct function *function)
 	const char *file = basename(function__object(function));
 	char *name, *label;
 
-	if (function->symbol || function->inlined || !function->object)
-		return escape__terminal(function->name);
+	if (function->unnamed || !function__lacks_name(function))
+		return escape__terminal(function__label(function));
 	if (asprintf(&name, file[0] == '[' ? "%s" : "[%s]", file) < 0)
 		return NULL;
 	label = escape__terminal(name);

@@ -2,6 +2,7 @@
 /* The public interface, in terms of the library's own. */
 #include "analysis/itrace.h"
 #include "analysis/packets.h"
+#include "profile/summed.h"
 #include "session/session.h"
 #include "source/live.h"
 #include "source/open.h"
@@ -236,6 +237,7 @@ int rtit_source__profile(struct rtit_source *source,
 {
 	const struct profiler_options options = { .flags = callback ? PROFILE_FUNCTIONS : 0 };
 	struct session *session = &source->session;
+	struct summed_functions summed = {};
 	struct profile profile = {};
 	int err = start_reading(source, out, error);
 
@@ -245,14 +247,17 @@ int rtit_source__profile(struct rtit_source *source,
 	err = err ?: session__profile(session, &profile, error);
 	if (!err)
 		give_totals(out, &profile.totals);
-	for (size_t i = 0; callback && !err && i < profile.functions.len; i++) {
-		const struct function *function = &profile.functions.items[i];
+	if (!err && profile__sum_unnamed(&profile, &summed))
+		err = error__no_memory(error);
+	for (size_t i = 0; callback && !err && i < summed.rows.len; i++) {
+		const struct function *function = &summed.rows.items[i].function;
 
 		err = callback(&(struct rtit_function){ function->name, function->object,
 							function->calls,
 							function->self.instructions },
 			       context);
 	}
+	summed_functions__free(&summed);
 	profile__free(&profile);
 	return err;
 }

@@ -52,6 +52,7 @@ static int decode(struct cli *cli)
 	if (profile.object && !request.object)
 		cli__warn("this is the profile of %s; --object chooses another", profile.object);
 	err = request.format->print(cli->out, &profile) ? error__no_memory(&cli->error) : 0;
+	text__advice(stderr, "rtit: hint: ", &profile);
 	profile__free(&profile);
 	return err;
 }

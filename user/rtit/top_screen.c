@@ -176,7 +176,7 @@ static void draw_headings(const struct top_view *view)
 static void draw_line(const struct top_view *view, int y, const struct top_line *line)
 {
 	static const char *const signs[] = { "< ", "", "> " };
-	char *name = escape__terminal(line->function->name);
+	char *name = escape__terminal(function__label(line->function));
 	char *object = escape__terminal(basename(function__object(line->function)));
 	int x = 0;
 

@@ -236,9 +236,12 @@ static int send_request(struct job *job, struct job_request *request)
 int job__profile(struct job *job, unsigned int flags, struct profile *profile,
 		 struct rtit_error *error)
 {
-	unsigned int lacking = flags & ~job->flags & ~(PROFILE_TREE | PROFILE_BY_TIME);
+	unsigned int lacking;
 	int err;
 
+	/* Reading DWARF could stop the decoding for seconds. */
+	flags &= ~PROFILE_LOCATIONS;
+	lacking = flags & ~job->flags & ~(PROFILE_TREE | PROFILE_BY_TIME);
 	if (!job->config->totals)
 		return error__set(
 			error, EINVAL,

@@ -7,8 +7,6 @@
 #include "util/file.h"
 #include "util/process.h"
 
-#define DELETED " (deleted)"
-
 /*
  * @name is the path as the process sees it. Prefer it to @path, since it reads better in messages.
  */

@@ -5,7 +5,6 @@
  */
 #include <string.h>
 #include "flow/insn.h"
-#include "image/eh_frame.h"
 #include "image/elffile.h"
 #include "image/host.h"
 #include "trigger/sites.h"
@@ -19,7 +18,7 @@
 #define OPCODE_JCC_SHORT 0x70
 #define OPCODE_JCC_NEAR	 0x80
 
-/* A function, by its symbol or else by its FDE. */
+/* A function, or a piece of one. */
 struct part {
 	u64 start;
 	u64 end;
@@ -108,16 +107,6 @@ static int add_site(struct site_search *search, const struct located *at, enum s
 	return 0;
 }
 
-static int match_fde(void *context, const struct fde *fde)
-{
-	struct part *part = context;
-
-	if (part->start < fde->start || part->start >= fde->end)
-		return 0;
-	*part = (struct part){ fde->start, fde->end, false };
-	return 1;
-}
-
 /* The function that holds @address. Returns false if it is unknown, or is only a PLT stub. */
 static bool find_part(const struct site_search *search, u64 address, struct part *part)
 {
@@ -126,11 +115,10 @@ static bool find_part(const struct site_search *search, u64 address, struct part
 
 	view__code(&search->view, address, &code);
 	symbol = code.bytes ? object__symbol(code.object, code.address, NULL) : NULL;
-	*part = symbol ? (struct part){ symbol->start, symbol->end, true } :
-			 (struct part){ .start = address };
-	if (symbol)
-		return !strstr(symbol->name, "@plt");
-	return code.bytes && eh_frame__visit(search->elf, match_fde, part);
+	if (!symbol)
+		return false;
+	*part = (struct part){ symbol->start, symbol->end, !symbol->is_unnamed };
+	return symbol->is_unnamed || !strstr(symbol->name, "@plt");
 }
 
 /* Add the function at @address to the parts if needed. Returns false if it cannot be a part. */
@@ -165,7 +153,8 @@ static u64 find_unnamed_part(const struct site_search *search, u64 entry)
 	struct located at;
 	u64 found = 0;
 
-	if (!find_part(search, entry, &head) || head.end - head.start > MAX_HEAD_SIZE)
+	if (!find_part(search, entry, &head) || !head.named ||
+	    head.end - head.start > MAX_HEAD_SIZE)
 		return 0;
 	for (u64 ip = entry; ip < head.end && decode(search, ip, &at); ip += at.insn.size) {
 		if (insn_is_call(at.insn.kind))

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <string.h>
 #include "analysis/catalog.h"
 
 struct known_object {
@@ -47,12 +48,14 @@ struct function_entry *catalog__function(struct catalog *catalog, struct object 
 
 	if (entry)
 		return entry;
-	function = (struct function){
-		.name = symbol ? object__function_name(object, symbol) : "[unknown]",
-		.object = object__name(object),
-		.symbol = symbol ? symbol->name : NULL,
-		.address = symbol ? symbol->start : 0,
-	};
+	function = (struct function){ UNKNOWN_NAME, .object = object__name(object) };
+	if (symbol) {
+		function.name = object__function_name(object, symbol);
+		function.symbol = symbol->is_unnamed ? NULL : symbol->name;
+		function.signature = object__signature(object, symbol);
+		function.address = symbol->start;
+		function.unnamed = symbol->is_unnamed;
+	}
 	return add_entry(catalog, key, object, &function);
 }
 
@@ -154,9 +157,68 @@ static int compare_entries(const void *left, const void *right)
 	return function__compare(&(*a)->function, &(*b)->function);
 }
 
+static void locate(struct catalog *catalog, struct function_entry *entry)
+{
+	struct function *function = &entry->function;
+	struct source_line where = {};
+	struct debuginfo *info;
+
+	if (entry->located || !(function->symbol || function->unnamed))
+		return;
+	entry->located = true;
+	info = catalog__debuginfo(catalog, entry->object);
+	if (info)
+		debuginfo__first_line(info, function->address, &where);
+	else if (!object__line(entry->object, function->address, &where))
+		return;
+	if (where.file) {
+		function->file = where.file;
+		function->line = where.line;
+	}
+}
+
+static int compare_objects(const void *left, const void *right)
+{
+	const struct function_entry *const *a = left, *const *b = right;
+
+	return strcmp((*a)->function.object, (*b)->function.object) ?:
+		       ascending((*a)->index, (*b)->index);
+}
+
+/* Quantiles cannot be added up later, so take those of each object's code without names now. */
+static int sum_unnamed_durations(const struct catalog *catalog, struct profile *profile)
+{
+	VEC(struct function_entry *) timed = {};
+	struct histogram *sum = NULL;
+	int err = 0;
+
+	vec_for_each(entry, &catalog->entries)
+		if (!err && (*entry)->durations && function__lacks_name(&(*entry)->function))
+			err = vec_add(&timed, *entry);
+	vec_sort(&timed, compare_objects);
+	for (size_t i = 0; !err && i < timed.len; i++) {
+		const char *object = timed.items[i]->function.object;
+
+		err = histogram__merge(&sum, timed.items[i]->durations);
+		if (err ||
+		    (i + 1 < timed.len && !strcmp(object, timed.items[i + 1]->function.object)))
+			continue;
+		err = vec_add(&profile->unnamed_sums,
+			      (struct unnamed_sum){ string_pool__add(&profile->strings, object),
+						    .durations = histogram__sum_up(sum) });
+		histogram__free(sum);
+		sum = NULL;
+	}
+	histogram__free(sum);
+	vec_free(&timed);
+	return err;
+}
+
 int catalog__list_functions(struct catalog *catalog, struct profile *profile)
 {
 	vec_for_each(entry, &catalog->entries) {
+		if (profile__has(profile, PROFILE_LOCATIONS))
+			locate(catalog, *entry);
 		/* The trace may end before an interrupted function resumes. */
 		(*entry)->function.calls += MAX((*entry)->arrivals, 0);
 		(*entry)->function.durations = histogram__sum_up((*entry)->durations);
@@ -167,7 +229,7 @@ int catalog__list_functions(struct catalog *catalog, struct profile *profile)
 		if (profile__add_function(profile, &(*entry)->function))
 			return -ENOMEM;
 	}
-	return 0;
+	return sum_unnamed_durations(catalog, profile) ?: profile__label_functions(profile);
 }
 
 int catalog__list_lines(const struct catalog *catalog, struct profile *profile)

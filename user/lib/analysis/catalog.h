@@ -14,6 +14,7 @@ struct function_entry {
 	const void *key; /* the first that led to it */
 	s64 arrivals; /* entries without a near branch, minus interrupts at its start */
 	struct histogram *durations; /* or NULL */
+	bool located; /* the line of its start has been looked for */
 	/* While a profile is being made. */
 	u32 index; /* in profile.functions */
 	u32 rank; /* by name */

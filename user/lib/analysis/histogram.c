@@ -19,28 +19,55 @@ static unsigned int shift_of(unsigned int row)
 	return row ? row - 1 : 0;
 }
 
-int histogram__add(struct histogram **result, u64 began, u64 duration, s32 tid)
+/* NULL on ENOMEM. */
+static u64 *row_of(struct histogram **result, unsigned int row)
 {
 	struct histogram *histogram = *result ?: calloc(1, sizeof(*histogram));
-	unsigned int row = duration < NR_PARTS ? 0 : 64 - PART_BITS - __builtin_clzll(duration);
-	struct durations *exact;
 
 	*result = histogram;
 	if (histogram && !histogram->rows[row])
 		histogram->rows[row] = calloc(NR_PARTS, sizeof(u64));
-	if (!histogram || !histogram->rows[row])
-		return -ENOMEM;
-	histogram->rows[row][(duration >> shift_of(row)) % NR_PARTS]++;
+	return histogram ? histogram->rows[row] : NULL;
+}
 
-	exact = &histogram->exact;
-	if (!exact->count || duration < exact->min)
-		exact->min = duration;
-	if (!exact->count || duration > exact->max) {
-		exact->max = duration;
-		exact->slowest_began = began;
-		exact->slowest_tid = tid;
+static inline void add_exact(struct durations *exact, const struct durations *more)
+{
+	if (!exact->count || more->min < exact->min)
+		exact->min = more->min;
+	if (!exact->count || more->max > exact->max) {
+		exact->max = more->max;
+		exact->slowest_began = more->slowest_began;
+		exact->slowest_tid = more->slowest_tid;
 	}
-	exact->count++;
+	exact->count += more->count;
+}
+
+int histogram__add(struct histogram **histogram, u64 began, u64 duration, s32 tid)
+{
+	unsigned int row = duration < NR_PARTS ? 0 : 64 - PART_BITS - __builtin_clzll(duration);
+	u64 *parts = row_of(histogram, row);
+
+	if (!parts)
+		return -ENOMEM;
+	parts[(duration >> shift_of(row)) % NR_PARTS]++;
+	add_exact(&(*histogram)->exact,
+		  &(struct durations){ 1, duration, .max = duration, .slowest_began = began,
+				       .slowest_tid = tid });
+	return 0;
+}
+
+int histogram__merge(struct histogram **histogram, const struct histogram *more)
+{
+	for (unsigned int row = 0; more && row < NR_ROWS; row++) {
+		u64 *parts = more->rows[row] ? row_of(histogram, row) : NULL;
+
+		if (more->rows[row] && !parts)
+			return -ENOMEM;
+		for (unsigned int part = 0; parts && part < NR_PARTS; part++)
+			parts[part] += more->rows[row][part];
+	}
+	if (more && more->exact.count && *histogram)
+		add_exact(&(*histogram)->exact, &more->exact);
 	return 0;
 }
 

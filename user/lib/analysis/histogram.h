@@ -9,6 +9,8 @@ struct histogram;
 
 /* Count a call. *@histogram is NULL before the first. */
 int histogram__add(struct histogram **histogram, u64 began, u64 duration, s32 tid);
+/* Add the calls of @more, which may be NULL. */
+int histogram__merge(struct histogram **histogram, const struct histogram *more);
 struct durations histogram__sum_up(const struct histogram *histogram);
 void histogram__free(struct histogram *histogram);
 

@@ -337,8 +337,9 @@ int stack_counter__add_slow_call(struct stack_counter *counter)
 	if (!mark)
 		return 0;
 	vec_for_each(known, &counter->tree.catalog->entries)
-		if (!entry && (*known)->function.symbol &&
-		    symbol_name__match((*known)->function.symbol, mark->text))
+		if (!entry && ((*known)->function.symbol || (*known)->function.unnamed) &&
+		    symbol_name__match((*known)->function.symbol ?: (*known)->function.name,
+				       mark->text))
 			entry = *known;
 	counter->slow_call = NULL;
 	return entry ? histogram__add(&entry->durations, mark->start, mark->time - mark->start,

@@ -175,6 +175,12 @@ bool transfer__may_unwind(const struct transfer *transfer)
 		       NOWHERE;
 }
 
+/* A switch may lead into a function's cold part. Only their names tell that they are one. */
+static bool may_be_cold_part(const struct code_point *point, const struct frame *frame)
+{
+	return point->symbol && point->symbol->is_unnamed && point->object == frame->object;
+}
+
 /* The target is not the start of a function. @by_return is false for a jump. */
 static bool enter_middle(const struct transfer *transfer, bool by_return)
 {
@@ -195,6 +201,8 @@ static bool enter_middle(const struct transfer *transfer, bool by_return)
 	if (after_call && (transfer__unwind_to_function(transfer, return_bit(transfer->to.ip)) ||
 			   transfer__resume_function(transfer)))
 		return true;
+	if (!switches && !by_return && may_be_cold_part(&transfer->to, stack__top(transfer->stack)))
+		return false;
 	/*
 	 * A plain return to a call that no frame has made is one to another stack. Without a
 	 * symbol, the target of a plain jump may well be the start of a function.

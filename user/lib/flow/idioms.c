@@ -23,7 +23,7 @@ static bool is_stub(const struct block *block)
 {
 	const struct symbol *symbol = block->symbol;
 
-	if (!symbol || block->insns > 2 || block->kind == INSN_RET)
+	if (!symbol || symbol->is_unnamed || block->insns > 2 || block->kind == INSN_RET)
 		return false;
 	if (symbol->end - symbol->start <= MAX_PLT_ENTRY && has_suffix(symbol->name, "@plt"))
 		return true;

@@ -102,6 +102,14 @@ void debuginfo__line(struct debuginfo *info, u64 address, struct source_line *li
 		*line = (struct source_line){ intern(info, found.file), found.line };
 }
 
+void debuginfo__first_line(struct debuginfo *info, u64 address, struct source_line *line)
+{
+	struct source_line found;
+
+	if (lines__find_first(info->lines, address, &found) && found.line)
+		*line = (struct source_line){ intern(info, found.file), found.line };
+}
+
 static const char *name_of(struct debuginfo *info, Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;

@@ -29,6 +29,8 @@ void debuginfo__free(struct debuginfo *info);
 
 /* Leaves @line alone if @address has none. */
 void debuginfo__line(struct debuginfo *info, u64 address, struct source_line *line);
+/* The same for a function that starts at @address: its own line, not that of inlined code. */
+void debuginfo__first_line(struct debuginfo *info, u64 address, struct source_line *line);
 /* The innermost copy that holds @address, or NULL. */
 const struct inlined *debuginfo__inlined(struct debuginfo *info, u64 address);
 

@@ -71,6 +71,8 @@ static struct fde read_fde(const Dwarf_CIE *cie, struct eh_reader body)
 			for_lsda = eh_reader__byte(&data);
 		else if (*letter == 'R')
 			for_code = eh_reader__byte(&data);
+		else if (*letter == 'S')
+			fde.is_signal_frame = true;
 	}
 	fde.start = eh_reader__encoded(&body, for_code);
 	fde.end = fde.start + eh_reader__encoded(&body, for_code & FORMAT_MASK);
@@ -85,17 +87,23 @@ int eh_frame__visit(Elf *elf, int (*visit)(void *context, const struct fde *fde)
 	struct eh_reader frames;
 	Elf_Data *data = eh_reader__open(elf, ".eh_frame", &frames);
 	Dwarf_CFI_Entry entry, common;
-	Dwarf_Off next, unused;
+	Dwarf_Off next, unused, common_at = DW_CIE_ID_64;
 	int result = 0;
 
 	for (Dwarf_Off at = 0;
 	     data && !result && !dwarf_next_cfi(ident, data, true, at, &next, &entry); at = next) {
 		struct fde fde;
 
-		if (dwarf_cfi_cie_p(&entry) ||
-		    dwarf_next_cfi(ident, data, true, entry.fde.CIE_pointer, &unused, &common) ||
-		    !dwarf_cfi_cie_p(&common))
+		if (dwarf_cfi_cie_p(&entry))
 			continue;
+		if (entry.fde.CIE_pointer != common_at) {
+			common_at = DW_CIE_ID_64;
+			if (dwarf_next_cfi(ident, data, true, entry.fde.CIE_pointer, &unused,
+					   &common) ||
+			    !dwarf_cfi_cie_p(&common))
+				continue;
+			common_at = entry.fde.CIE_pointer;
+		}
 		frames.at = entry.fde.start;
 		frames.end = entry.fde.end;
 		fde = read_fde(&common.cie, frames);

@@ -25,6 +25,7 @@ struct fde {
 	u64 start;
 	u64 end;
 	u64 lsda; /* the address of its language-specific data area, or 0 */
+	bool is_signal_frame;
 };
 
 /* Call @visit for each FDE until it returns other than 0, and return that. */

@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <string.h>
 #include "image/elffile.h"
+#include "image/mini_debuginfo.h"
+#include "image/pclntab.h"
 
 /* More than any linker or /proc/kcore produces. The limit keeps linear searches short. */
 #define MAX_SEGMENTS 4096
@@ -138,7 +140,7 @@ static int add_table(int fd, const char *name, struct symtab *symtab)
 
 	for (int i = 0; !err && data && gelf_getsym(data, i, &entry); i++) {
 		struct symbol symbol = { entry.st_value, entry.st_value + entry.st_size, NULL,
-					 !entry.st_size };
+					 .is_label = !entry.st_size };
 
 		unit += GELF_ST_TYPE(entry.st_info) == STT_FILE;
 		if (!names_code(&entry) || !gelf_getshdr(elf_getscn(elf, entry.st_shndx), &home) ||
@@ -156,10 +158,26 @@ static int add_table(int fd, const char *name, struct symtab *symtab)
 	return err;
 }
 
+/* What a stripped file may have in place of .symtab. */
+static int add_substitutes(int fd, struct symtab *symtab)
+{
+	struct pclntab *go = pclntab__new(fd);
+	int mini = mini_debuginfo__open(fd);
+	int err = add_table(mini, ".symtab", symtab);
+
+	if (!err && go)
+		err = pclntab__add_functions(go, symtab);
+	pclntab__free(go);
+	io__close(&mini);
+	return err;
+}
+
 int elffile__add_functions(int fd, int debug_fd, struct symtab *symtab)
 {
-	bool separate = elffile__section_type(debug_fd, ".symtab") == SHT_SYMTAB;
+	int full = elffile__section_type(debug_fd, ".symtab") == SHT_SYMTAB ? debug_fd : fd;
+	int err = elffile__section_type(full, ".symtab") == SHT_SYMTAB ?
+			  add_table(full, ".symtab", symtab) :
+			  add_substitutes(fd, symtab);
 
-	return add_table(separate ? debug_fd : fd, ".symtab", symtab) ?:
-		       add_table(fd, ".dynsym", symtab);
+	return err ?: add_table(fd, ".dynsym", symtab);
 }

@@ -31,7 +31,10 @@ Elf_Scn *elffile__section(Elf *elf, const char *name, GElf_Shdr *header);
 /* The type of that section of the file, or SHT_NULL if there is none. */
 u32 elffile__section_type(int fd, const char *name);
 
-/* Add the functions of .symtab and .dynsym. @debug_fd is the separate debug file, or negative. */
+/*
+ * Add the functions of .symtab and .dynsym and, if there is no .symtab, those of MiniDebugInfo and
+ * of Go's table. @debug_fd is the separate debug file, or negative.
+ */
 int elffile__add_functions(int fd, int debug_fd, struct symtab *symtab);
 /* Add NAME@plt for each stub. Add the file's own functions first, for stubs that lead to them. */
 int elffile__add_plt(int fd, struct symtab *symtab);

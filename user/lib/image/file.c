@@ -6,6 +6,8 @@
 #include "image/elffile.h"
 #include "image/file.h"
 #include "image/lines.h"
+#include "image/pclntab.h"
+#include "image/unnamed.h"
 #include "util/process.h"
 
 #define MAX_LINGERING 256
@@ -27,9 +29,11 @@ struct file {
 	struct extents segments;
 	struct map pages;
 	struct lines *lines;
+	struct pclntab *go_lines; /* only without @lines */
 	bool has_lines;
-	bool has_symbols; /* once set, @symtab needs no lock */
+	bool has_symbols; /* once set, @symtab and @unnamed need no lock */
 	struct symtab symtab;
+	struct unnamed_functions unnamed;
 };
 
 /* Take over @fd as the file's contents. */
@@ -153,10 +157,13 @@ static void load_symbols(struct file *file)
 		int debug = open_debug(file, ".symtab");
 
 		if (elffile__add_functions(file->fd, debug, &file->symtab) ||
-		    elffile__add_plt(file->fd, &file->symtab) || symtab__finish(&file->symtab))
+		    elffile__add_plt(file->fd, &file->symtab) || symtab__finish(&file->symtab) ||
+		    unnamed_functions__read(&file->unnamed, file->fd, &file->symtab))
 			object__fail(&file->object, "out of memory for its symbols");
-		if (!unchanged(file) || file->object.problem)
+		if (!unchanged(file) || file->object.problem) {
 			symtab__free(&file->symtab);
+			unnamed_functions__free(&file->unnamed);
+		}
 		io__close(&debug);
 	}
 	__atomic_store_n(&file->has_symbols, true, __ATOMIC_RELEASE);
@@ -169,7 +176,7 @@ static const struct symbol *file_symbol(struct object *object, u64 address, u64 
 
 	if (!__atomic_load_n(&file->has_symbols, __ATOMIC_ACQUIRE))
 		load_symbols(file);
-	return symtab__find(&file->symtab, address, limit);
+	return unnamed_functions__find(&file->unnamed, &file->symtab, object->name, address, limit);
 }
 
 static bool file_line(struct object *object, u64 address, struct source_line *line)
@@ -182,10 +189,12 @@ static bool file_line(struct object *object, u64 address, struct source_line *li
 		int debug = open_debug(file, ".debug_line");
 
 		file->lines = lines__new(debug < 0 ? file->fd : debug);
+		file->go_lines = file->lines ? NULL : pclntab__new(file->fd);
 		io__close(&debug);
 	}
 	file->has_lines = true;
-	found = file->lines && lines__find(file->lines, address, line);
+	found = file->lines ? lines__find(file->lines, address, line) :
+			      file->go_lines && pclntab__line(file->go_lines, address, line);
 	pthread_mutex_unlock(&object->lock);
 	return found;
 }
@@ -255,7 +264,9 @@ static void file_release(struct object *object)
 	vec_free(&file->segments);
 	map__free(&file->pages, free);
 	symtab__free(&file->symtab);
+	unnamed_functions__free(&file->unnamed);
 	lines__free(file->lines);
+	pclntab__free(file->go_lines);
 }
 
 static struct file *new_file(struct files *files, const struct file_id *id)

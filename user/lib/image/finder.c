@@ -8,8 +8,6 @@
 #include "util/digest.h"
 #include "util/file.h"
 
-#define DELETED " (deleted)"
-
 struct file_search {
 	const struct finder *finder;
 	const struct file_id *id;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include "image/finder.h"
 #include "image/kallsyms.h"
 #include "image/kind.h"
+#include "image/unnamed.h"
 #include "util/process.h"
 
 int host__build_id(const char *path, struct build_id *id)
@@ -80,15 +82,73 @@ static int read_kernel(struct symtab *symtab, struct rtit_error *error)
 	return 0;
 }
 
+/* A trace has the name of the file that is open as @fd, and not that of a link to it. */
+static void traced_name(int fd, char name[NAME_MAX + 1])
+{
+	char link[32], path[PATH_MAX] = "";
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	if (readlink(link, path, sizeof(path) - 1) < 0)
+		path[0] = '\0';
+	unnamed_functions__prefix(path, name);
+}
+
+/* Make the function that @lookup gives as OBJECT+0xADDRESS, if it does, all that @symtab holds. */
+static int select_unnamed(const struct lookup *lookup, struct symtab *symtab,
+			  struct rtit_error *error)
+{
+	u64 address, limit;
+	size_t size = symbol_name__split_unnamed(lookup->name, &address);
+	int fd = size ? io__open("%s", lookup->where) : -1, err;
+	struct unnamed_functions unnamed = {};
+	const struct symbol *holder;
+	struct symbol function;
+	char own[NAME_MAX + 1];
+
+	if (!size)
+		return 0;
+	traced_name(fd, own);
+	if (strlen(own) != size || strncmp(own, lookup->name, size) != 0) {
+		err = error__set(error, ENOENT,
+				 "%s has no function %s; its unnamed functions are %s+0xADDRESS",
+				 lookup->where, lookup->name, own);
+		goto out;
+	}
+	if (symtab__finish(symtab) || unnamed_functions__read(&unnamed, fd, symtab)) {
+		err = error__no_memory(error);
+		goto out;
+	}
+	holder = unnamed_functions__find(&unnamed, symtab, own, address, &limit);
+	if (!holder) {
+		err = error__set(error, EINVAL,
+				 "%s is in no known function; 'rtit profile' lists those that ran",
+				 lookup->name);
+	} else if (!holder->is_unnamed || holder->start != address) {
+		err = error__set(error, EINVAL, "%s is in the function %s; give that name",
+				 lookup->name, holder->name);
+	} else {
+		function = (struct symbol){ holder->start, holder->end, .name = lookup->name };
+		symtab__free(symtab);
+		err = symtab__add(symtab, &function, function.end, STB_LOCAL) ?
+			      error__no_memory(error) :
+			      0;
+	}
+out:
+	unnamed_functions__free(&unnamed);
+	io__close(&fd);
+	return err;
+}
+
 int host__find_entries(const char *path, const char *name, unsigned int nth,
 		       struct addresses *entries, struct rtit_error *error)
 {
+	const struct lookup lookup = { path, name, nth, false };
 	struct extents segments = {};
 	struct symtab symtab = {};
-	int err = read_program(path, &symtab, &segments, error) ?:
-			  lookup__run(&(struct lookup){ path, name, nth, false }, &symtab, entries,
-				      error);
+	int err = read_program(path, &symtab, &segments, error);
 
+	err = err ?: select_unnamed(&lookup, &symtab, error);
+	err = err ?: lookup__run(&lookup, &symtab, entries, error);
 	vec_free(&segments);
 	symtab__free(&symtab);
 	return err;
@@ -97,7 +157,7 @@ int host__find_entries(const char *path, const char *name, unsigned int nth,
 int host__find_symbol(const char *path, const char *name, unsigned int nth, u64 *offset, u64 *size,
 		      struct rtit_error *error)
 {
-	const char *where = path ?: "the kernel";
+	const struct lookup lookup = { path ?: "the kernel", name, nth, true };
 	struct extents segments = {};
 	struct symtab symtab = {};
 	const struct symbol *symbol;
@@ -106,9 +166,9 @@ int host__find_symbol(const char *path, const char *name, unsigned int nth, u64 
 	int err = path ? read_program(path, &symtab, &segments, error) :
 			 read_kernel(&symtab, error);
 
-	if (!err)
-		err = lookup__run(&(struct lookup){ where, name, nth, true }, &symtab, &found,
-				  error);
+	if (!err && path)
+		err = select_unnamed(&lookup, &symtab, error);
+	err = err ?: lookup__run(&lookup, &symtab, &found, error);
 	if (!err && symtab__finish(&symtab))
 		err = error__no_memory(error);
 	if (err)
@@ -116,7 +176,7 @@ int host__find_symbol(const char *path, const char *name, unsigned int nth, u64 
 	address = found.items[0];
 	symbol = symtab__find(&symtab, address, &limit);
 	if (!symbol) {
-		err = error__set(error, ENODATA, "%s in %s has no code", name, where);
+		err = error__set(error, ENODATA, "%s in %s has no code", name, lookup.where);
 		goto out;
 	}
 	*size = symbol->end - address;

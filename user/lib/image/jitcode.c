@@ -155,7 +155,7 @@ int jitcode__add_function(struct object *object, const char *name, u64 size, u64
 	function->asked = false;
 	pthread_mutex_lock(&object->lock);
 	*address = jit->size;
-	function->symbol = (struct symbol){ jit->size, jit->size + size, function->name, false };
+	function->symbol = (struct symbol){ jit->size, jit->size + size, .name = function->name };
 	start = vec_push(&jit->functions);
 	if (start) {
 		*start = (struct function_start){ jit->size, function };

@@ -13,7 +13,7 @@ static int add_line(struct symtab *symtab, char *line)
 {
 	char *rest, type;
 	u64 address = strtoull(line, &rest, 16);
-	struct symbol symbol = { address, address, NULL, false };
+	struct symbol symbol = { address, address, .name = NULL };
 	u8 binding;
 
 	if (!address || strlen(rest) < 4 || rest[0] != ' ' || rest[2] != ' ')

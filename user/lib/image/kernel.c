@@ -215,8 +215,8 @@ static int apply_ksymbol(struct kernel *kernel, const struct sideband *event)
 	if (!generated)
 		return -ENOMEM;
 	generated->kernel = kernel;
-	generated->symbol = (struct symbol){ range.start, range.end, generated->object.name,
-					     false };
+	generated->symbol = (struct symbol){ range.start, range.end,
+					     .name = generated->object.name };
 	generated->early = !event->time;
 	range.object = &generated->object;
 	if (kernel->finder->live && kernel->running)

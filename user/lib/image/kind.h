@@ -26,7 +26,7 @@ struct object_ops {
 struct object {
 	const struct object_ops *ops;
 	char *name;
-	const char *problem; /* set once */
+	const char *problem; /* set once, except by perfmap__set_advice() */
 	pthread_mutex_t lock;
 	struct map demangled; /* by the symbol's address in memory; under @lock */
 	u64 entry_point; /* or 0; set before any code is returned */

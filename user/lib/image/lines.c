@@ -129,10 +129,9 @@ Dwarf_Die *lines__unit(struct lines *lines, u64 address)
 	return address >= range->start && address < range->end ? &range->unit : NULL;
 }
 
-bool lines__find(struct lines *lines, u64 address, struct source_line *line)
+static bool read_row(struct lines *lines, Dwarf_Die *unit, Dwarf_Line *row,
+		     struct source_line *line)
 {
-	Dwarf_Die *unit = lines__unit(lines, address);
-	Dwarf_Line *row = dwarf_getsrc_die(unit, address);
 	const char *file = dwarf_linesrc(row, NULL, NULL);
 	int number;
 
@@ -140,6 +139,44 @@ bool lines__find(struct lines *lines, u64 address, struct source_line *line)
 		return false;
 	*line = (struct source_line){ lines__path(lines, unit, file), number };
 	return true;
+}
+
+bool lines__find(struct lines *lines, u64 address, struct source_line *line)
+{
+	Dwarf_Die *unit = lines__unit(lines, address);
+
+	return read_row(lines, unit, dwarf_getsrc_die(unit, address), line);
+}
+
+bool lines__find_first(struct lines *lines, u64 address, struct source_line *line)
+{
+	Dwarf_Die *unit = lines__unit(lines, address);
+	size_t count, low = 0, high;
+	Dwarf_Lines *rows;
+	Dwarf_Addr start;
+
+	if (!unit || dwarf_getsrclines(unit, &rows, &count))
+		return false;
+	for (high = count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (!dwarf_lineaddr(dwarf_onesrcline(rows, middle), &start) && start < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	/* The code before it may have left the end of a sequence there, or rows without code. */
+	for (; low < count; low++) {
+		Dwarf_Line *row = dwarf_onesrcline(rows, low);
+		bool ends, statement;
+
+		if (dwarf_lineaddr(row, &start) || start != address)
+			break;
+		if (!dwarf_lineendsequence(row, &ends) && !ends &&
+		    !dwarf_linebeginstatement(row, &statement) && statement)
+			return read_row(lines, unit, row, line);
+	}
+	return lines__find(lines, address, line);
 }
 
 void lines__free(struct lines *lines)

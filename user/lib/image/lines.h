@@ -11,6 +11,8 @@ struct lines;
 /* NULL if the file has no DWARF. @fd is not needed afterwards. */
 struct lines *lines__new(int fd);
 bool lines__find(struct lines *lines, u64 address, struct source_line *line);
+/* Several rows may be for one address. That gives the last, and this the first. */
+bool lines__find_first(struct lines *lines, u64 address, struct source_line *line);
 void lines__free(struct lines *lines);
 
 /* For callers that read more of the DWARF. The results are valid as long as @lines. */

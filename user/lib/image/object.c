@@ -82,25 +82,40 @@ static const char *piece_suffix(const char *stem)
 	return strstr(stem, ".part.") ?: strstr(stem, ".cold") ?: "";
 }
 
-/* Without parameters, and with any "@plt" or "@VERSION" kept. NULL if it is not a mangled name. */
-static char *demangle(const char *name, bool pieces)
+enum name_form {
+	FORM_BARE,
+	FORM_PIECE, /* with the suffix of a part */
+	FORM_SIGNATURE,
+};
+
+static char *demangle_stem(const char *stem, enum name_form form)
+{
+	if (form != FORM_SIGNATURE)
+		return cplus_demangle(stem, DMGL_AUTO);
+	/* In Rust's legacy mangling, the instances of a generic function differ only in a hash. */
+	return (stem[1] == 'Z' ? rust_demangle(stem, DMGL_VERBOSE) : NULL) ?:
+		       cplus_demangle(stem, DMGL_AUTO | DMGL_PARAMS);
+}
+
+/* With any "@plt" or "@VERSION" kept. NULL if it is not a mangled name. */
+static char *demangle(const char *name, enum name_form form)
 {
 	const char *suffix = strchrnul(name, '@');
 	char *stem = strndup(name, suffix - name);
-	char *plain = stem ? cplus_demangle(stem, DMGL_AUTO) : NULL;
+	char *plain = stem ? demangle_stem(stem, form) : NULL;
 	char *whole;
 
-	if (!plain ||
-	    asprintf(&whole, "%s%s%s", plain, pieces ? piece_suffix(stem) : "", suffix) < 0)
+	if (!plain || asprintf(&whole, "%s%s%s", plain,
+			       form == FORM_PIECE ? piece_suffix(stem) : "", suffix) < 0)
 		whole = NULL;
 	free(plain);
 	free(stem);
 	return whole;
 }
 
-static const char *name_of(struct object *object, const struct symbol *symbol, bool pieces)
+static const char *name_of(struct object *object, const struct symbol *symbol, enum name_form form)
 {
-	u64 key = (uintptr_t)symbol + pieces;
+	u64 key = (uintptr_t)symbol + form;
 	char *name;
 
 	if (!is_mangled(symbol->name))
@@ -108,7 +123,7 @@ static const char *name_of(struct object *object, const struct symbol *symbol, b
 	pthread_mutex_lock(&object->lock);
 	name = map__get(&object->demangled, key);
 	if (!name) {
-		name = demangle(symbol->name, pieces);
+		name = demangle(symbol->name, form);
 		if (name && map__put(&object->demangled, key, name)) {
 			free(name);
 			name = NULL;
@@ -120,12 +135,35 @@ static const char *name_of(struct object *object, const struct symbol *symbol, b
 
 const char *object__symbol_name(struct object *object, const struct symbol *symbol)
 {
-	return name_of(object, symbol, false);
+	return name_of(object, symbol, FORM_BARE);
 }
 
 const char *object__function_name(struct object *object, const struct symbol *symbol)
 {
-	return name_of(object, symbol, true);
+	return name_of(object, symbol, FORM_PIECE);
+}
+
+const char *object__signature(struct object *object, const struct symbol *symbol)
+{
+	const char *signature = name_of(object, symbol, FORM_SIGNATURE);
+
+	if (signature == symbol->name || !strcmp(signature, object__function_name(object, symbol)))
+		return NULL;
+	return signature;
+}
+
+size_t symbol_name__split_unnamed(const char *name, u64 *address)
+{
+	const char *plus = strrchr(name, '+');
+	size_t digits;
+
+	if (!plus || strncmp(plus, "+0x", strlen("+0x")) != 0)
+		return 0;
+	digits = strspn(plus + strlen("+0x"), "0123456789abcdefABCDEF");
+	if (!digits || digits > 2 * sizeof(*address) || plus[strlen("+0x") + digits])
+		return 0;
+	*address = strtoull(plus + 1, NULL, 16);
+	return plus - name;
 }
 
 /* What gcc and clang add to the name of a copy, or of a part, of a function. */
@@ -155,7 +193,7 @@ size_t symbol_name__stem(const char *symbol)
 
 char *symbol_name__demangle(const char *symbol)
 {
-	return is_mangled(symbol) ? demangle(symbol, false) : NULL;
+	return is_mangled(symbol) ? demangle(symbol, FORM_BARE) : NULL;
 }
 
 char *symbol_name__signature(const char *symbol)
@@ -200,10 +238,21 @@ static enum name_match match_spelling(const char *spelling, const char *name)
 
 enum name_match symbol_name__match(const char *symbol, const char *name)
 {
-	enum name_match match = match_spelling(symbol, name);
+	enum name_form last = strchr(name, '(') || strstr(name, "::h") ? FORM_SIGNATURE :
+									 FORM_PIECE;
+	u64 address, wanted;
+	size_t object = symbol_name__split_unnamed(symbol, &address);
+	enum name_match match;
 
-	for (int pieces = 0; pieces <= 1 && is_mangled(symbol); pieces++) {
-		char *demangled = demangle(symbol, pieces);
+	/* The end of a file's name, as in libc.so.6, is not the suffix of a copy. */
+	if (object)
+		return symbol_name__split_unnamed(name, &wanted) == object && wanted == address &&
+				       !strncmp(symbol, name, object) ?
+			       NAME_EQUAL :
+			       NAME_DIFFERS;
+	match = match_spelling(symbol, name);
+	for (enum name_form form = FORM_BARE; form <= last && is_mangled(symbol); form++) {
+		char *demangled = demangle(symbol, form);
 		enum name_match other = match_spelling(demangled, name);
 
 		match = MAX(match, other);

@@ -17,6 +17,7 @@ struct symbol {
 	u64 end;
 	const char *name; /* as in the file, not demangled */
 	bool is_label; /* its ELF file gives it no size, so it may be a place in other code */
+	bool is_unnamed; /* it is only an unwind entry, and its name is "OBJECT+0xADDRESS" */
 };
 
 struct source_line {
@@ -59,6 +60,12 @@ const char *object__symbol_name(struct object *object, const struct symbol *symb
 /* The same, but a split-off part of a function keeps its ".cold" or ".part.N", as it does in C. */
 const char *object__function_name(struct object *object, const struct symbol *symbol);
 
+/*
+ * What tells @symbol from others of that name: a C++ function's parameters, or the hash of a Rust
+ * function's instance. NULL if it has no more than its name.
+ */
+const char *object__signature(struct object *object, const struct symbol *symbol);
+
 enum name_match {
 	NAME_DIFFERS,
 	NAME_CLONE, /* a compiler's copy, part or instance: "f.isra.0", "f.cold", "f<int>" */
@@ -68,6 +75,8 @@ enum name_match {
 /* How the name that a user gave for a function matches @symbol, a name as in the file. */
 enum name_match symbol_name__match(const char *symbol, const char *name);
 
+/* If @name is "OBJECT+0xADDRESS", the size of OBJECT, and the address in *@address; otherwise 0. */
+size_t symbol_name__split_unnamed(const char *name, u64 *address);
 /* The size of @symbol without its version, and without the suffix of a copy or a part. */
 size_t symbol_name__stem(const char *symbol);
 /* Without parameters, for the caller to free. NULL if it is not mangled. */
@@ -75,6 +84,7 @@ char *symbol_name__demangle(const char *symbol);
 /* Demangled with its parameters, for the caller to free. NULL on ENOMEM. */
 char *symbol_name__signature(const char *symbol);
 
+/* The file's name lives as long as the object. */
 bool object__line(struct object *object, u64 address, struct source_line *line);
 
 /*

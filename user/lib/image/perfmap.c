@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "image/io.h"
+#include "image/jit_advice.h"
 #include "image/perfmap.h"
 #include "image/ranges.h"
 
@@ -77,7 +78,7 @@ static int add_line(struct perfmap *map, char *line)
 	}
 	memcpy(named->name, name, (end - name) + 1);
 	named->asked = false;
-	named->symbol = (struct symbol){ start, range.end, named->name, false };
+	named->symbol = (struct symbol){ start, range.end, .name = named->name };
 	map->symbols.items[range.bias] = named;
 	return ranges__insert(&map->ranges, &range);
 }
@@ -197,6 +198,7 @@ static void perfmap_release(struct object *object)
 {
 	struct perfmap *map = (struct perfmap *)object;
 
+	object->problem = NULL; /* it is not ours to free */
 	io__close(&map->place.directory);
 	ranges__put(map->ranges);
 	vec_for_each(named, &map->symbols)
@@ -222,8 +224,11 @@ struct object *perfmap__new(struct objects *objects, const struct finder *finder
 	map->finder = finder;
 	map->place = finder->live ? perfmap__locate(pid) :
 				    (struct perfmap_place){ .directory = -1 };
-	object__fail(
-		&map->object,
-		"this code was made at run time and no file holds it; have the JIT write a jitdump file");
+	perfmap__set_advice(&map->object, jit_advice__general);
 	return &map->object;
+}
+
+void perfmap__set_advice(struct object *object, const char *advice)
+{
+	__atomic_store_n(&object->problem, advice, __ATOMIC_RELEASE);
 }

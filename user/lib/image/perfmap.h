@@ -23,5 +23,7 @@ int perfmap__open(const struct perfmap_place *place, const struct finder *finder
 
 /* Its addresses are the process's. NULL on ENOMEM. */
 struct object *perfmap__new(struct objects *objects, const struct finder *finder, s32 pid);
+/* Replace the object's problem, which it has from the start, with a string that is never freed. */
+void perfmap__set_advice(struct object *object, const char *advice);
 
 #endif

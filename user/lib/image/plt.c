@@ -95,7 +95,7 @@ static int add_stubs(struct plt *plt, const char *section)
 			continue;
 		if (asprintf(&name, "%.*s@plt", (int)strcspn(target, "@"), target) < 0)
 			return -ENOMEM;
-		err = symtab__add(plt->symtab, &(struct symbol){ address, address, name, false },
+		err = symtab__add(plt->symtab, &(struct symbol){ address, address, .name = name },
 				  MIN(address + 16, header.sh_addr + data->d_size), STB_GLOBAL);
 		free(name);
 	}

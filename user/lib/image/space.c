@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How mappings, forks and execs change the address spaces of processes. */
+#include "image/jit_advice.h"
 #include "image/perfmap.h"
 #include "image/space.h"
 
@@ -61,6 +62,15 @@ static void drop_anonymous(struct space *space)
 	space->anonymous = NULL;
 }
 
+/* The mappings of a process that was already running come by address, the runtime's at any point. */
+static void update_jit_advice(const struct space *space, u64 time)
+{
+	const char *advice = space__jit(space, time) ? jit_advice__not_in_dump : space->jit_advice;
+
+	if (space->anonymous && advice)
+		perfmap__set_advice(space->anonymous, advice);
+}
+
 /* A new process or a new program: a copy of @origin, or empty. */
 static int restart(struct space *space, u64 time, struct space *origin)
 {
@@ -77,6 +87,7 @@ static int restart(struct space *space, u64 time, struct space *origin)
 	}
 	drop_anonymous(space);
 	space->program = origin ? origin->program : NULL;
+	space->jit_advice = origin ? origin->jit_advice : NULL;
 	space->has_trampoline |= origin && origin->has_trampoline;
 	if (set_jit(space, time, jit))
 		return -ENOMEM;
@@ -113,6 +124,7 @@ static int announce_jit(struct space *space, const struct sideband *event)
 	if (!jit || set_jit(space, event->time, jit) ||
 	    jit__open(jit, &machine->objects, &machine->files.finder, event, space->parent))
 		return -ENOMEM;
+	update_jit_advice(space, event->time);
 	return jit__read(jit, &machine->clock, machine->files.finder.live) ?: follow_jit(space);
 }
 
@@ -179,7 +191,9 @@ static int map_code(struct space *space, const struct sideband *event, const str
 		if (!range.object)
 			return -ENOMEM;
 		space->program = space->program ?: range.object;
+		space->jit_advice = space->jit_advice ?: jit_advice__for_runtime(file.path);
 	}
+	update_jit_advice(space, event->time);
 	space->has_trampoline |= is_uprobe_trampoline(file.path);
 	note_doubts(space, event, &range);
 	return history__change(&space->history, event->time, CHANGE_MAP, &range);

@@ -23,6 +23,7 @@ struct space {
 	VEC(struct jit_period) jits;
 	struct object *anonymous; /* of the latest process, once it has mapped any such code */
 	const struct object *program; /* the first file mapped since exec; only to compare with */
+	const char *jit_advice; /* for the first known runtime among those files, or NULL */
 	bool has_trampoline;
 	bool jitting; /* it is in machine->jitting */
 	bool in_use; /* during a sweep */

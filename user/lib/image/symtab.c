@@ -4,18 +4,24 @@
 #include "image/symtab.h"
 #include "util/sorted_vec.h"
 
+/* In a damaged file, a million symbols may share one long name. */
+#define MAX_NAME_BYTES (1UL << 30)
+
 int symtab__add(struct symtab *symtab, const struct symbol *symbol, u64 bound, u8 binding)
 {
-	char *name = symbol->name ? strdup(symbol->name) : NULL;
-	struct symtab_entry *entry = name || !symbol->name ? vec_push(&symtab->entries) : NULL;
+	struct symtab_entry *entry;
+	char *name;
 
+	symtab->name_bytes += symbol->name ? strlen(symbol->name) : 0;
+	name = symbol->name && symtab->name_bytes <= MAX_NAME_BYTES ? strdup(symbol->name) : NULL;
+	entry = name || !symbol->name ? vec_push(&symtab->entries) : NULL;
 	if (!entry) {
 		free(name);
 		return -ENOMEM;
 	}
 	*entry = (struct symtab_entry){
 		.symbol = { symbol->start, MAX(symbol->start, symbol->end), name,
-			    symbol->is_label },
+			    .is_label = symbol->is_label },
 		.bound = MAX(bound, symbol->start),
 		.order = name ? symtab->entries.len : 0,
 		.binding = binding,
@@ -180,4 +186,5 @@ void symtab__free(struct symtab *symtab)
 		free((void *)entry->symbol.name);
 	vec_free(&symtab->entries);
 	vec_free(&symtab->spans);
+	symtab->name_bytes = 0;
 }

@@ -24,6 +24,7 @@ struct symtab_span {
 struct symtab {
 	VEC(struct symtab_entry) entries;
 	VEC(struct symtab_span) spans;
+	size_t name_bytes; /* added so far */
 };
 
 /* The name is copied. An entry with a NULL name only ends the previous symbol. */

@@ -118,7 +118,7 @@ static int combine_functions(struct combiner *combiner)
 		err = profile__add_function(combiner->result, &pairings[i].function);
 	}
 	free(pairings);
-	return err;
+	return err ?: profile__label_functions(combiner->result);
 }
 
 /* Which operand's next sibling comes first. At least one has some left. */

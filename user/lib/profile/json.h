@@ -14,7 +14,8 @@ int profile__write_json_totals(FILE *out, const struct profile *profile);
 
 /*
  * Read what profile__write_json() wrote. The JSON has the call tree only if the profile has
- * PROFILE_TREE or PROFILE_THREADS. After a failure there is nothing to free.
+ * PROFILE_TREE or PROFILE_THREADS. The parts of an "[unknown]" row become functions again. After a
+ * failure there is nothing to free.
  */
 int profile__read_json(struct profile *profile, const json_t *json, struct rtit_error *error);
 

@@ -2,12 +2,13 @@
 #include <inttypes.h>
 #include <string.h>
 #include "profile/json.h"
+#include "profile/summed.h"
 #include "util/escape.h"
 
 const char *const profile_flag_names[NR_PROFILE_FLAGS] = {
-	"functions", "lines",	     "inlined", "coverage",    "blocks",
-	"stacks",    "durations",    "threads", "line_totals", "tree",
-	"by_time",   "instructions", "objects", "commands",    "processes",
+	"functions", "lines",	 "inlined",	"coverage",  "blocks",	"stacks",
+	"durations", "threads",	 "line_totals", "tree",	     "by_time", "instructions",
+	"objects",   "commands", "processes",	"locations",
 };
 
 /* Append @item, or free @array and return NULL if either could not be made. */
@@ -80,9 +81,29 @@ static json_t *durations_json(const struct durations *durations)
 			 durations->slowest_tid);
 }
 
-static json_t *name_json(const struct profile *profile, u32 index, u64 calls)
+/* The lists may be large, so each item is written as it is made. */
+struct json_writer {
+	FILE *out;
+	const struct profile *profile;
+	struct summed_functions summed;
+	bool has_items; /* of the current list */
+	int err;
+};
+
+static void put_item(struct json_writer *writer, json_t *item)
 {
-	const struct function *function = &profile->functions.items[index];
+	if (!item) {
+		writer->err = -ENOMEM;
+		return;
+	}
+	fputs(writer->has_items ? ",\n    " : "\n    ", writer->out);
+	writer->has_items = true;
+	json_dumpf(item, writer->out, 0);
+	json_decref(item);
+}
+
+static json_t *name_json(const struct profile *profile, const struct function *function, u64 calls)
+{
 	json_t *json = json_pack("{so so sI}", "name", escape__json(function->name), "object",
 				 escape__json(function__object(function)), "calls",
 				 (json_int_t)calls);
@@ -97,20 +118,15 @@ static json_t *self_json(struct cost self)
 	return json_pack("{sI}", "self_instructions", (json_int_t)self.instructions);
 }
 
-/* A string, since a kernel address is too large for many JSON readers. */
-static json_t *symbol_json(const struct function *function)
+static json_t *with_text(json_t *json, const char *member, const char *text)
 {
-	json_t *json = json_pack("{so}", "address", json_sprintf("0x%" PRIx64, function->address));
-
-	if (!strcmp(function->symbol, function->name))
-		return json;
-	return extend(json, json_pack("{so}", "symbol", escape__json(function->symbol)));
+	return text ? extend(json, json_pack("{so}", member, escape__json(text))) : json;
 }
 
-static json_t *function_json(const struct profile *profile, size_t index)
+static json_t *function_json(const struct profile *profile, const struct function *function,
+			     bool has_address)
 {
-	const struct function *function = &profile->functions.items[index];
-	json_t *json = extend(name_json(profile, index, function->calls),
+	json_t *json = extend(name_json(profile, function, function->calls),
 			      profile__has(profile, PROFILE_STACKS) ?
 				      costs_json(function->self, function->total) :
 				      self_json(function->self));
@@ -118,66 +134,164 @@ static json_t *function_json(const struct profile *profile, size_t index)
 	if (profile__has(profile, PROFILE_DURATIONS))
 		json = extend(json,
 			      json_pack("{so}", "durations", durations_json(&function->durations)));
-	if (function->symbol)
-		json = extend(json, symbol_json(function));
+	/* A string, since a kernel address is too large for many JSON readers. */
+	if (has_address)
+		json = extend(json, json_pack("{so}", "address",
+					      json_sprintf("0x%" PRIx64, function->address)));
+	json = with_text(json, "symbol", function->symbol);
+	json = with_text(json, "signature", function->signature);
 	if (function->file)
 		json = extend(json, json_pack("{so si}", "file", escape__json(function->file),
 					      "line", function->line));
 	return json;
 }
 
-static json_t *thread_json(const struct profile *profile, size_t index)
+static void put_function(struct json_writer *writer, size_t index)
 {
+	const struct summed_row *row = &writer->summed.rows.items[index];
+	const struct profile *profile = writer->profile;
+	json_t *json = function_json(profile, &row->function, row->function.symbol), *parts;
+
+	if (function__lacks_name(&row->function)) {
+		parts = json_array();
+		for (u32 i = 0; i < row->count; i++) {
+			u32 part = writer->summed.parts[row->first + i];
+
+			parts = append(parts, function_json(profile,
+							    &profile->functions.items[part], true));
+		}
+		json = extend(json, json_pack("{so}", "parts", parts));
+	}
+	put_item(writer, json);
+}
+
+static void put_thread(struct json_writer *writer, size_t index)
+{
+	const struct profile *profile = writer->profile;
 	const struct profile_thread *thread = &profile->threads.items[index];
 	const struct call_node *root = &profile->nodes.items[thread->node];
-	struct share *shares = profile__shares(profile, thread->node, root->end);
+	struct share *shares = summed_functions__shares(&writer->summed, profile, thread->node,
+							root->end);
 	json_t *functions = shares ? json_array() : NULL;
 
-	for (size_t i = 0; functions && i < profile->functions.len; i++)
+	for (size_t i = 0; functions && i < writer->summed.rows.len; i++) {
+		const struct function *function = &writer->summed.rows.items[i].function;
+
 		if (shares[i].calls || shares[i].total.instructions || shares[i].total.time)
 			functions = append(functions,
-					   extend(name_json(profile, i, shares[i].calls),
+					   extend(name_json(profile, function, shares[i].calls),
 						  costs_json(shares[i].self, shares[i].total)));
+	}
 	free(shares);
-	return json_pack("{so, si, si, sI, sI, so}", "name", escape__json(thread->comm), "pid",
-			 thread->pid, "tid", thread->tid, "instructions",
-			 (json_int_t)root->total.instructions, "time_ns",
-			 (json_int_t)root->total.time, "functions", functions);
+	put_item(writer, json_pack("{so, si, si, sI, sI, so}", "name", escape__json(thread->comm),
+				   "pid", thread->pid, "tid", thread->tid, "instructions",
+				   (json_int_t)root->total.instructions, "time_ns",
+				   (json_int_t)root->total.time, "functions", functions));
 }
 
-static json_t *index_json(u32 function)
+/* The row of the function that has @index in the profile. */
+static const struct function *row_of(const struct json_writer *writer, u32 index)
 {
-	return json_pack("{si}", "function_index", function);
+	return &writer->summed.rows.items[writer->summed.places[index].row].function;
 }
 
-static json_t *line_json(const struct profile *profile, size_t index)
+static json_t *index_json(const struct json_writer *writer, u32 index)
 {
-	const struct profile_line *line = &profile->lines.items[index];
-	const struct function *function = &profile->functions.items[line->function];
-	json_t *json = json_pack("{so, si, so, so, sI}", "file", string_or_null(line->file), "line",
-				 line->line, "function", escape__json(function->name), "object",
-				 escape__json(function__object(function)), "calls",
-				 (json_int_t)line->calls);
+	const struct summed_place *place = &writer->summed.places[index];
 
-	json = extend(json, profile__has(profile, PROFILE_LINE_TOTALS) ?
-				    costs_json(line->self, line->total) :
-				    self_json(line->self));
-	return extend(json, index_json(line->function));
+	if (function__lacks_name(row_of(writer, index)))
+		return json_pack("{si si}", "function_index", place->row, "part_index",
+				 place->part);
+	return json_pack("{si}", "function_index", place->row);
 }
 
-static json_t *node_json(const struct profile *profile, size_t index)
+static json_t *line_costs_json(const struct profile *profile, const struct profile_line *line)
 {
+	return extend(json_pack("{sI}", "calls", (json_int_t)line->calls),
+		      profile__has(profile, PROFILE_LINE_TOTALS) ?
+			      costs_json(line->self, line->total) :
+			      self_json(line->self));
+}
+
+static json_t *line_json(const struct json_writer *writer, const struct profile_line *line)
+{
+	const struct function *function = row_of(writer, line->function);
+
+	return extend(json_pack("{so, si, so, so}", "file", string_or_null(line->file), "line",
+				line->line, "function", escape__json(function->name), "object",
+				escape__json(function__object(function))),
+		      line_costs_json(writer->profile, line));
+}
+
+/* The first line of the function that has @index, or of a later one. */
+static size_t first_line(const struct profile *profile, u32 index)
+{
+	size_t low = 0, high = profile->lines.len;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (profile->lines.items[middle].function < index)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Write the lines of a row. Those instructions of an "[unknown]" that have none are one item. */
+static void put_lines(struct json_writer *writer, size_t index)
+{
+	const struct summed_row *row = &writer->summed.rows.items[index];
+	const struct profile *profile = writer->profile;
+	const struct cost most = row->function.total;
+	struct profile_line sum = { .function = writer->summed.parts[row->first] };
+	json_t *parts = NULL;
+
+	for (u32 i = 0; i < row->count; i++) {
+		u32 part = writer->summed.parts[row->first + i];
+
+		for (size_t at = first_line(profile, part);
+		     at < profile->lines.len && profile->lines.items[at].function == part; at++) {
+			const struct profile_line *line = &profile->lines.items[at];
+
+			if (line->file || row->count == 1) {
+				put_item(writer,
+					 extend(line_json(writer, line), index_json(writer, part)));
+				continue;
+			}
+			sum.calls += line->calls;
+			cost__add(&sum.self, line->self);
+			cost__add(&sum.total, line->total);
+			parts = append(parts ?: json_array(), extend(line_costs_json(profile, line),
+								     index_json(writer, part)));
+			writer->err = parts ? writer->err : -ENOMEM;
+		}
+	}
+	if (!parts)
+		return;
+	/* The parts' totals overlap where one calls another. */
+	sum.total = (struct cost){ MIN(sum.total.instructions, most.instructions),
+				   MIN(sum.total.time, most.time) };
+	put_item(writer, extend(line_json(writer, &sum), json_pack("{si so}", "function_index",
+								   (int)index, "parts", parts)));
+}
+
+static void put_node(struct json_writer *writer, size_t index)
+{
+	const struct profile *profile = writer->profile;
 	const struct call_node *node = &profile->nodes.items[index];
 	const struct profile_thread *thread = node->depth ? NULL :
 							    &profile->threads.items[node->index];
 	json_t *json = thread ? json_pack("{so}", "name", escape__json(thread->comm)) :
-				name_json(profile, node->index, node->calls);
+				name_json(profile, row_of(writer, node->index), node->calls);
 
 	json = extend(json, json_pack("{so}", "parent",
 				      thread ? json_null() : json_integer(node->parent)));
 	json = extend(json, costs_json(node->self, node->total));
-	return extend(json, thread ? json_pack("{si si}", "pid", thread->pid, "tid", thread->tid) :
-				     index_json(node->index));
+	put_item(writer, extend(json, thread ? json_pack("{si si}", "pid", thread->pid, "tid",
+							 thread->tid) :
+					       index_json(writer, node->index)));
 }
 
 static json_t *head_json(const struct profile *profile)
@@ -213,29 +327,22 @@ int profile__write_json_totals(FILE *out, const struct profile *profile)
 	return print(out, totals_json(profile));
 }
 
-/* One more member of the result. It may be large, so each item is written as it is made. */
-static int print_list(FILE *out, const struct profile *profile, const char *name, size_t count,
-		      json_t *(*item_json)(const struct profile *profile, size_t index))
+/* One more member of the result. @put writes the items for each index below @count. */
+static void print_list(struct json_writer *writer, const char *name, size_t count,
+		       void (*put)(struct json_writer *writer, size_t index))
 {
-	fprintf(out, ",\n  \"%s\": [", name);
-	for (size_t i = 0; i < count; i++) {
-		json_t *item = item_json(profile, i);
-
-		if (!item)
-			return -ENOMEM;
-		fputs(i ? ",\n    " : "\n    ", out);
-		json_dumpf(item, out, 0);
-		json_decref(item);
-	}
-	fputs("\n  ]", out);
-	return 0;
+	fprintf(writer->out, ",\n  \"%s\": [", name);
+	writer->has_items = false;
+	for (size_t i = 0; i < count && !writer->err; i++)
+		put(writer, i);
+	fputs("\n  ]", writer->out);
 }
 
 int profile__write_json(FILE *out, const struct profile *profile)
 {
+	struct json_writer writer = { .out = out, .profile = profile };
 	json_t *json = head_json(profile);
 	char *head = json_dumps(json, JSON_INDENT(2));
-	int err;
 
 	json_decref(json);
 	if (!head)
@@ -243,13 +350,15 @@ int profile__write_json(FILE *out, const struct profile *profile)
 	fwrite(head, 1, strlen(head) - strlen("\n}"), out);
 	free(head);
 
-	err = print_list(out, profile, "functions", profile->functions.len, function_json);
-	if (!err && profile__has(profile, PROFILE_THREADS))
-		err = print_list(out, profile, "threads", profile->threads.len, thread_json);
-	if (!err && profile__has(profile, PROFILE_LINES))
-		err = print_list(out, profile, "lines", profile->lines.len, line_json);
-	if (!err && (profile->flags & (PROFILE_TREE | PROFILE_THREADS)))
-		err = print_list(out, profile, "tree", profile->nodes.len, node_json);
+	writer.err = profile__sum_unnamed(profile, &writer.summed);
+	print_list(&writer, "functions", writer.summed.rows.len, put_function);
+	if (profile__has(profile, PROFILE_THREADS))
+		print_list(&writer, "threads", profile->threads.len, put_thread);
+	if (profile__has(profile, PROFILE_LINES))
+		print_list(&writer, "lines", writer.summed.rows.len, put_lines);
+	if (profile->flags & (PROFILE_TREE | PROFILE_THREADS))
+		print_list(&writer, "tree", profile->nodes.len, put_node);
 	fputs("\n}\n", out);
-	return err;
+	summed_functions__free(&writer.summed);
+	return writer.err;
 }

@@ -7,6 +7,7 @@ void profile__free(struct profile *profile)
 	totals__free(&profile->totals);
 	string_pool__free(&profile->strings);
 	vec_free(&profile->functions);
+	vec_free(&profile->unnamed_sums);
 	vec_free(&profile->nodes);
 	vec_free(&profile->threads);
 	vec_free(&profile->calls);
@@ -26,13 +27,15 @@ int profile__add_function(struct profile *profile, const struct function *functi
 	copy.name = string_pool__add(&profile->strings, function->name);
 	copy.object = string_pool__add(&profile->strings, function->object);
 	copy.symbol = string_pool__add(&profile->strings, function->symbol);
+	copy.signature = string_pool__add(&profile->strings, function->signature);
+	copy.label = string_pool__add(&profile->strings, function->label);
 	copy.file = string_pool__add(&profile->strings, function->file);
 	return profile->strings.out_of_memory ? -ENOMEM : vec_add(&profile->functions, copy);
 }
 
 const char *profile__node_name(const struct profile *profile, const struct call_node *node)
 {
-	return node->depth ? profile->functions.items[node->index].name :
+	return node->depth ? function__label(&profile->functions.items[node->index]) :
 			     profile->threads.items[node->index].comm;
 }
 
@@ -65,18 +68,22 @@ static bool is_outermost(u32 *counted_until, const struct call_node *node, u32 i
 	return true;
 }
 
+void share__add(struct share *share, const struct call_node *node, u32 index)
+{
+	share->calls += node->calls;
+	cost__add(&share->self, node->self);
+	if (is_outermost(&share->counted_until, node, index))
+		cost__add(&share->total, node->total);
+}
+
 struct share *profile__shares(const struct profile *profile, u32 first, u32 end)
 {
 	struct share *shares = calloc(profile->functions.len + 1, sizeof(*shares));
 
 	for (u32 i = first; shares && i < end; i++) {
 		const struct call_node *node = &profile->nodes.items[i];
-		struct share *share = &shares[node->depth ? node->index : profile->functions.len];
 
-		share->calls += node->calls;
-		cost__add(&share->self, node->self);
-		if (is_outermost(&share->counted_until, node, i))
-			cost__add(&share->total, node->total);
+		share__add(&shares[node->depth ? node->index : profile->functions.len], node, i);
 	}
 	return shares;
 }

@@ -31,9 +31,12 @@ enum profile_flags {
 	PROFILE_OBJECTS = 1 << 12, /* show the sum of each object */
 	PROFILE_COMMANDS = 1 << 13, /* .tasks, shown by name */
 	PROFILE_PROCESSES = 1 << 14, /* .tasks, shown by process */
+	PROFILE_LOCATIONS = 1 << 15, /* the file and line at which each function begins */
 };
 
-#define NR_PROFILE_FLAGS 15
+#define NR_PROFILE_FLAGS 16
+
+#define UNKNOWN_NAME "[unknown]"
 
 struct cost {
 	u64 instructions;
@@ -54,23 +57,32 @@ struct durations {
 /*
  * A function is identified by its object, address and name.
  *
- * All the code of an object that has no symbol counts as one function, "[unknown]". With stacks
- * there are also pseudo-functions, which have no object: "[untraced]" has the time for which
- * tracing was off, "[held]" the time for which a thread waited for rtit, and "[truncated]" what
- * did not fit in the call tree.
+ * All the code of an object that has neither a symbol nor an unwind entry counts as one function,
+ * "[unknown]". With stacks there are also pseudo-functions, which have no object: "[untraced]" has
+ * the time for which tracing was off, "[held]" the time for which a thread waited for rtit, and
+ * "[truncated]" what did not fit in the call tree.
  */
 struct function {
 	const char *name; /* demangled */
 	const char *object; /* NULL for a pseudo-function */
 	const char *symbol; /* its name in the symbol table; NULL if it has none */
-	u64 address; /* of @symbol in @object, or 0 */
+	const char *signature; /* with C++'s parameters or Rust's hash; NULL if that is @name */
+	const char *label; /* NULL unless another function of the object has the same @name */
+	u64 address; /* of its start in @object, or 0 */
 	bool inlined;
 	bool unnamed; /* it has no symbol, but an unwind entry; its name is "OBJECT+0xADDRESS" */
-	u32 line; /* with @file and PROFILE_LINES: the lowest address of it that ran */
+	u32 line; /* with PROFILE_LOCATIONS, of its start; else of the lowest address that ran */
 	const char *file;
 	u64 calls; /* by a call, or at its start by a jump from another function or a signal */
 	struct cost self; /* its time needs stacks */
 	struct cost total; /* with stacks; a recursive call is part of the outermost one */
+	struct durations durations;
+};
+
+/* Of all the code of an object that has no symbol: what does not follow from its functions. */
+struct unnamed_sum {
+	const char *object;
+	struct cost total; /* only in a profile that has stacks but no nodes */
 	struct durations durations;
 };
 
@@ -188,6 +200,7 @@ struct profile {
 	struct totals totals;
 	struct string_pool strings;
 	VEC(struct function) functions; /* by function__compare() */
+	VEC(struct unnamed_sum) unnamed_sums;
 	VEC(struct call_node) nodes; /* in preorder; siblings by function__compare_ids() */
 	VEC(struct profile_thread) threads; /* by name and ID */
 	VEC(struct profile_call) calls; /* by caller, callee and line */
@@ -224,6 +237,8 @@ int profile__subtract(struct profile *result, const struct profile *later,
 
 /* For code that builds a profile: append a function, with the profile's copies of its strings. */
 int profile__add_function(struct profile *profile, const struct function *function);
+/* labels.c. Call this once all the functions have been added. */
+int profile__label_functions(struct profile *profile);
 /* Set the functions' times and totals from the nodes. */
 int profile__sum_functions(struct profile *profile);
 /* Make the calls from the nodes. They then have no lines. */
@@ -239,10 +254,13 @@ struct share {
 	u32 counted_until; /* private: the end of its outermost node so far */
 };
 
+/* Add @node, which has that index. Nodes must come in order. */
+void share__add(struct share *share, const struct call_node *node, u32 index);
+
 /* A share for each of @profile->functions, over nodes @first to @end, to free; NULL on ENOMEM. */
 struct share *profile__shares(const struct profile *profile, u32 first, u32 end);
 
-/* The name of the node's function or thread. */
+/* The label of the node's function, or the name of its thread. */
 const char *profile__node_name(const struct profile *profile, const struct call_node *node);
 
 /* By identity: name, object and address. */
@@ -255,6 +273,18 @@ u64 function__hash(const struct function *function);
 static inline const char *function__object(const struct function *function)
 {
 	return function->object ?: "";
+}
+
+/* What to call it for people: its name, or as much more as tells it from its overloads. */
+static inline const char *function__label(const struct function *function)
+{
+	return function->label ?: function->name;
+}
+
+/* Whether it is an unnamed function, or its object's "[unknown]". */
+static inline bool function__lacks_name(const struct function *function)
+{
+	return function->object && !function->symbol && !function->inlined;
 }
 
 static inline bool profile__has(const struct profile *profile, unsigned int flags)

@@ -7,6 +7,9 @@
 #include "util/error.h"
 #include "util/vec.h"
 
+/* What the kernel adds to the path of a file that has been unlinked. */
+#define DELETED " (deleted)"
+
 static inline int timespec__compare(const struct timespec *a, const struct timespec *b)
 {
 	return ascending(a->tv_sec, b->tv_sec) ?: ascending(a->tv_nsec, b->tv_nsec);
