@@ -5,6 +5,13 @@
 . selftests/answers/lib.sh
 . "$top/selftests/cases/lib.sh"
 
+# unnamed FUNCTION...: those frames of a stack, as the stripped copy has them.
+unnamed() {
+	for function; do
+		printf ';stripped\\+0x%x' "0x$(nm "$cases/retpoline-gcc" | sed -n "s/ . $function\$//p")"
+	done
+}
+
 thunks=(gcc return inline clang lvi)
 cp "$cases/retpoline-gcc" stripped
 strip stripped
@@ -26,7 +33,7 @@ done
 tap_equal "a thunk has one call for each that it forwards" 3000 \
 	"$(query retpoline-gcc '[.functions[] | select(.name | test("thunk")).calls] | add')"
 tap_equal "without symbols, its return does not end the stack" 1 \
-	"$(folded stripped | grep -c '__libc_start_main.*;\[stripped];\[stripped];\[stripped] ')"
+	"$(folded stripped | grep -cE "__libc_start_main.*$(unnamed main caller target) ")"
 
 check_jumps jumps-gcc
 check_jumps jumps-clang

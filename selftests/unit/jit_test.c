@@ -260,4 +260,24 @@ TEST_F(scene, an_exited_jit_keeps_only_what_ran)
 	EXPECT_STREQ("a.x", line.file);
 }
 
+TEST_F(scene, advice_is_for_the_runtime)
+{
+	static const char *const runtimes[][2] = {
+		{ "/opt/server", "have the JIT write a jitdump file" },
+		{ "/usr/bin/node", "run node with --perf-prof" },
+		{ "/usr/lib/libpython3.13.so.1.0", "-X perf_jit" },
+		{ "/usr/lib/jvm/libjvm.so", "no option makes Java code decode" },
+	};
+
+	for (s32 i = 0; i < (s32)ARRAY_SIZE(runtimes); i++) {
+		/* The mappings of a running process come by address, so in either order. */
+		scene__mmap(10 + i, 1, 0x400000, 0x1000, runtimes[i][0]);
+		scene__mmap(10 + i, 1, CODE, 0x1000, "//anon");
+		scene__mmap(20 + i, 1, CODE, 0x1000, "//anon");
+		scene__mmap(20 + i, 1, 0x400000, 0x1000, runtimes[i][0]);
+		EXPECT_SAYS(scene__problem(10 + i, 2, CODE), runtimes[i][1]);
+		EXPECT_SAYS(scene__problem(20 + i, 2, CODE), runtimes[i][1]);
+	}
+}
+
 TEST_HARNESS_MAIN

@@ -11,6 +11,7 @@
 #include "session/session.h"
 #include "source/open.h"
 #include "kselftest_harness.h"
+#include "scene.h"
 
 #define NR_PLACES  4096
 #define OPCODE_FUP 0x1d
@@ -53,6 +54,8 @@ TEST(quantiles_are_within_their_stated_precision)
 
 /* Where this program is loaded, and where its code is. */
 static u64 base, code_start, code_size;
+/* This program, or a copy of it. */
+static const char *walked = "/proc/self/exe";
 
 static int find_program(struct dl_phdr_info *info, size_t size __maybe_unused,
 			void *context __maybe_unused)
@@ -152,7 +155,7 @@ static void write_walk(FILE *out, size_t size)
 static void start_walk(struct session *session, unsigned int seed, size_t size,
 		       const struct profiler_options *options)
 {
-	char path[32], *program = realpath("/proc/self/exe", NULL);
+	char path[32], *program = realpath(walked, NULL);
 	struct rtit_error error;
 	FILE *trace = tmpfile();
 
@@ -279,7 +282,7 @@ static int read_text(struct profile *profile, const char *text, struct rtit_erro
 	return err;
 }
 
-TEST(json_reads_back_to_the_same_output)
+static void check_round_trips(struct __test_metadata *_metadata)
 {
 	static const unsigned int variants[] = {
 		0,
@@ -309,6 +312,66 @@ TEST(json_reads_back_to_the_same_output)
 	}
 }
 
+TEST(json_reads_back_to_the_same_output)
+{
+	check_round_trips(_metadata);
+}
+
+TEST(json_of_stripped_code_reads_back_too)
+{
+	struct profile profile;
+	size_t unnamed = 0;
+
+	scene__begin();
+	scene__run("strip -o stripped /proc/%d/exe", getpid());
+	walked = "stripped";
+	check_round_trips(_metadata);
+	profile = profile_of(3, 0);
+	vec_for_each(function, &profile.functions)
+		unnamed += function->unnamed;
+	EXPECT_LT(100, unnamed);
+	profile__free(&profile);
+	scene__end();
+}
+
+#define WITH_FUNCTIONS(list) "{\"instructions\": 1, \"functions\": [" list "]}"
+#define WITH_PARTS(list) \
+	WITH_FUNCTIONS(  \
+		"{\"name\": \"[unknown]\", \"object\": \"o\", \"calls\": 1, \"parts\": " list "}")
+#define PART(object, more) "{\"name\": \"o+0x10\", \"object\": \"" object "\"" more "}"
+#define AT_10		   ", \"address\": \"0x10\""
+#define MOST		   "{\"name\": \"f\", \"calls\": 9223372036854775807}"
+
+TEST(json_gives_the_identity_and_place_of_a_function)
+{
+	static const char text[] = WITH_FUNCTIONS(
+		"{\"name\": \"f\", \"object\": \"o\", \"address\": \"0xffffffff81000000\", \"symbol\": \"_Z1fi\", \"signature\": \"f(int)\", \"file\": \"f.cc\", \"line\": 7}");
+	const struct function *function;
+	struct profile profile;
+
+	ASSERT_EQ(0, read_text(&profile, text, NULL));
+	function = profile.functions.items;
+	EXPECT_EQ(0xffffffff81000000, function->address);
+	EXPECT_STREQ("_Z1fi", function->symbol);
+	EXPECT_STREQ("f(int)", function->signature);
+	EXPECT_STREQ("f.cc", function->file);
+	EXPECT_EQ(7, function->line);
+	profile__free(&profile);
+
+	ASSERT_EQ(0,
+		  read_text(&profile, WITH_PARTS("[" PART("o", AT_10 ", \"calls\": 1") "]"), NULL));
+	ASSERT_EQ(1, profile.functions.len);
+	EXPECT_TRUE(profile.functions.items->unnamed);
+	EXPECT_EQ(0x10, profile.functions.items->address);
+	EXPECT_TRUE(profile__is_exact(&profile));
+	profile__free(&profile);
+
+	ASSERT_EQ(0, read_text(&profile,
+			       "{\"exact\": false, \"instructions\": 1, \"functions\": []}", NULL));
+	EXPECT_FALSE(profile__is_exact(&profile));
+	profile__free(&profile);
+}
+
 TEST(json_that_is_not_a_profile_is_refused)
 {
 #define WITH_TREE(nodes) \
@@ -319,6 +382,18 @@ TEST(json_that_is_not_a_profile_is_refused)
 		{ "{\"instructions\": 1}", "functions" },
 		{ "{\"instructions\": -1, \"functions\": []}", "instructions" },
 		{ "{\"instructions\": 1, \"functions\": [{}]}", "name" },
+		{ WITH_FUNCTIONS("7"), "functions" },
+		{ WITH_FUNCTIONS("{\"name\": \"f\", \"object\": 7}"), "object" },
+		{ WITH_FUNCTIONS("{\"name\": \"f\", \"address\": \"here\"}"), "address" },
+		{ WITH_FUNCTIONS("{\"name\": \"f\", \"line\": 4294967296}"), "line" },
+		{ WITH_FUNCTIONS(MOST "," MOST), "calls" },
+		{ WITH_PARTS("7"), "parts" },
+		{ WITH_PARTS("[]"), "parts" },
+		{ WITH_PARTS("[" PART("o", ", \"calls\": 1") "]"), "parts" },
+		{ WITH_PARTS("[" PART("o", AT_10 ", \"calls\": 2") "]"), "parts" },
+		{ WITH_PARTS("[" PART("other", AT_10 ", \"calls\": 1") "]"), "parts" },
+		{ WITH_TREE(THREAD "{\"function_index\": 0, \"part_index\": 1, \"parent\": 0}"),
+		  "part_index" },
 		{ WITH_TREE("{\"name\": \"f\", \"parent\": 0}"), "parent" },
 		{ WITH_TREE(THREAD "{\"name\": \"f\", \"parent\": 1}"), "parent" },
 		{ WITH_TREE(THREAD THREAD "{\"name\": \"f\", \"parent\": 0}"), "parent" },

@@ -334,6 +334,7 @@ TEST_F(scene, separate_debug_file_is_found_and_checked)
 	setenv("DEBUGINFOD_URLS", url, 1);
 	setenv("DEBUGINFOD_CACHE_PATH", scene__path("cache"), 1);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		char unnamed[32];
 		u64 hidden;
 
 		build(cases[i].compiler, 3);
@@ -343,7 +344,8 @@ TEST_F(scene, separate_debug_file_is_found_and_checked)
 			cases[i].place);
 		scene__machine(&(struct machine_options){ .symfs = "root" });
 		scene__apply(mapping("prog"));
-		EXPECT_STREQ(cases[i].name, function_at(hidden));
+		snprintf(unnamed, sizeof(unnamed), "prog+0x%" PRIx64, hidden);
+		EXPECT_STREQ(*cases[i].name ? cases[i].name : unnamed, function_at(hidden));
 		EXPECT_EQ(!*cases[i].name, !strstr(line_at(INT32_MAX, BASE + hidden), "/main.c:4"));
 	}
 }
