@@ -109,6 +109,32 @@ part_redis() {
 	kill "$target"
 }
 
+# Lua's interpreter is linked into redis-server, and has no symbols there.
+part_redis_unnamed() {
+	local file callee script='local sum = 0; for i = 1, 100000 do sum = sum + i end; return sum'
+
+	file=$(realpath "$(command -v redis-server)")
+	redis-server --port 0 --unixsocket lua.sock --save '' >ready &
+	target=$!
+	wait_for grep -qs 'ready to accept' ready
+	start_catch --slower-than evalCommand=20ms -m 16M -p "$target"
+	tap_must redis-cli -s lua.sock eval "$script" 0 >/dev/null
+	tap_must wait "$catcher"
+	allowed=$attached has "a slow callee without a symbol is named by object and offset" \
+		'^evalCommand took' "^The largest part, .* was in ${file##*/}\+0x[0-9a-f]+[.,]" \
+		'^hint: .* install its debug package'
+	callee=$(sed -nE 's/^The largest part, .* was in ([^ ,]+\+0x[0-9a-f]+).*/\1/p' answer)
+	tap_check "$callee has an unwind entry" \
+		grep -E "FDE .* pc=0*${callee##*+0x}\.\." <(readelf -wfN "$file")
+
+	start_catch --slower-than "$callee=20ms" -m 16M -p "$target"
+	tap_must redis-cli -s lua.sock eval "$script" 0 >/dev/null
+	tap_must wait "$catcher"
+	allowed=$attached has "a trigger takes that name" "^${callee/+/\\+} took" \
+		"100\.0% .* 1 +[0-9]{6,} +${callee/+/\\+}$"
+	kill "$target"
+}
+
 # jail CMD...: in a container, whose /opt/service is nowhere else. Replaces the shell.
 jail() {
 	# shellcheck disable=SC2016 # for the inner shell
@@ -202,6 +228,10 @@ part_go() {
 		"$status $(snapshots) $(grep moved errors)"
 	allowed='which coroutine' has "the slow call is timed across the moves and its sleep" \
 		'^main\.handle took 1\.' '^ +1\.[0-9]+ s +100\.0% .* main\.handle$'
+	strip -o grow "$workloads/grow"
+	catch --slower-than main.handle=800ms -- ./grow
+	allowed='which coroutine' has "and so it is in a stripped copy" \
+		'^main\.handle took 1\.' '#0 +main\.handle.* grow\.go:[0-9]+'
 }
 
 # crash HOW STATUS INNER-FRAMES REGEX...

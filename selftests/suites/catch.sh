@@ -34,7 +34,7 @@ must=(slow exception smash kill hangs real_stacks stuck)
 rest=(
 	probes refusals exits calls limits
 	slow_elsewhere crashes targets short_buffer perf journal probes_more go
-	clones redis containers timeout long_nops
+	clones redis redis_unnamed containers timeout long_nops
 )
 if [ -n "${RTIT_LONG:-}" ]; then
 	make -s build/workloads/grow
