@@ -25,7 +25,7 @@ static void load(struct __test_metadata *_metadata, const char *path)
 	ASSERT_EQ(0, machine__add_elf(machine, path, NULL, &error));
 }
 
-/* The function as nm lists it in "full", with the name that it has in "prog" if it has no symbol. */
+/* The function as nm lists it in "full", under the name that it has without a symbol. */
 static struct symbol listed(const char *name)
 {
 	const char *line = scene__output("nm -S full | grep ' %s$'", name);

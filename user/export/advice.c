@@ -63,7 +63,7 @@ void text__advice(FILE *out, const char *prefix, const struct profile *profile)
 		u64 key = (uintptr_t)function->object, count = function->self.instructions;
 
 		all += count;
-		/* No file has more names for the vDSO or the kernel. On ENOMEM there is less advice. */
+		/* No file has more names for the vDSO. On ENOMEM there is only less advice. */
 		if (count && function__lacks_name(function) && function->object[0] != '[')
 			map__put(&sums, key, (void *)((uintptr_t)map__get(&sums, key) + count));
 	}

@@ -59,7 +59,7 @@ static int list_functions(struct top_view *view)
 	vec_for_each(function, &top_view__profile(view)->functions) {
 		bool ran = function->calls || function->self.instructions || function->total.time;
 
-		if (!strcasestr(function->name, filter) &&
+		if (!strcasestr(function__label(function), filter) &&
 		    !strcasestr(basename(function__object(function)), filter))
 			continue;
 		if ((ran || *filter || top_view__is_cumulative(view) ||

@@ -151,7 +151,7 @@ same_stacks_json() {
 
 	both rtit "$@"
 	for file in old new; do
-		jq --arg linker "$linker" --arg also "${also:-^$}" '
+		jq --arg linker "$linker" --arg also "${also:-^$}" 'del(.functions[].parts) |
 			(.. | select(type == "array" and (.[0] | type) == "object")) |= (
 				map(select(.name // "" | test($linker) or test($also) | not) | del(.parent)) |
 				sort_by(.name, .object, .ts, .dur, .tid, .calls, .self_instructions,

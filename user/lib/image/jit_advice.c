@@ -8,10 +8,13 @@
 #define ASK_DUMP NO_FILE "have the JIT write a jitdump file"
 #define NODE	 ASK_DUMP ": run node with --perf-prof"
 #define PYTHON	 ASK_DUMP ": run Python 3.13 or later with -X perf_jit, not -X perf"
+#define PATCHES	 NO_FILE "a JVM patches its code, so no option makes Java code decode exactly"
+#define JAVA	 PATCHES "; trace only its native libraries, with --filter"
+#define LACKING	 NO_FILE "the process's jitdump file lacks it too"
 
 const char jit_advice__general[] = ASK_DUMP;
-const char jit_advice__not_in_dump[] = NO_FILE
-	"the process's jitdump file lacks it too; if the JIT buffers that file, record until the process exits";
+const char jit_advice__not_in_dump[] = LACKING
+	"; if the JIT buffers it, record until the process exits";
 
 static const struct {
 	const char *file; /* a pattern for its name */
@@ -22,8 +25,7 @@ static const struct {
 	{ "libnode.so*", NODE },
 	{ "python3*", PYTHON },
 	{ "libpython3*", PYTHON },
-	{ "libjvm.so", NO_FILE
-	  "a JVM patches its code as it runs, so no option makes Java code decode exactly; trace its native libraries, with --filter" },
+	{ "libjvm.so", JAVA },
 	{ "libcoreclr.so", ASK_DUMP ": run .NET with DOTNET_PerfMapEnabled=1" },
 	{ "beam.smp", ASK_DUMP ": run erl with +JPperf true" },
 	{ "libjulia.so*", ASK_DUMP ": run julia with ENABLE_JITPROFILING=1" },

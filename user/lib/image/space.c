@@ -62,7 +62,7 @@ static void drop_anonymous(struct space *space)
 	space->anonymous = NULL;
 }
 
-/* The mappings of a process that was already running come by address, the runtime's at any point. */
+/* The mappings of a running process come by address, so the runtime's may be the last. */
 static void update_jit_advice(const struct space *space, u64 time)
 {
 	const char *advice = space__jit(space, time) ? jit_advice__not_in_dump : space->jit_advice;

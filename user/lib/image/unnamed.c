@@ -32,12 +32,14 @@ static int list_code(struct fde_reader *reader, Elf *elf)
 
 	if (elf_getshdrstrndx(elf, &names))
 		return 0;
-	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header))
-		if ((header.sh_flags & SHF_EXECINSTR) && header.sh_size &&
+	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header)) {
+		const struct extent code = { .address = header.sh_addr, .size = header.sh_size };
+
+		if ((header.sh_flags & SHF_EXECINSTR) && code.size &&
 		    !is_plt(elf_strptr(elf, names, header.sh_name) ?: "") &&
-		    vec_add(&reader->code,
-			    (struct extent){ .address = header.sh_addr, .size = header.sh_size }))
+		    vec_add(&reader->code, code))
 			return -ENOMEM;
+	}
 	vec_sort(&reader->code, sorted_vec__compare);
 	return 0;
 }
@@ -66,7 +68,7 @@ static int add_function(void *context, const struct fde *fde)
 	if (!function.start || function.start >= function.end ||
 	    !is_code(reader, function.start, function.end))
 		return 0;
-	/* A symbol without a size reaches to the next one, across any functions that were stripped. */
+	/* A symbol without a size reaches to the next one, across any stripped functions. */
 	holder = symtab__find(reader->named, function.start, &limit);
 	if (holder && (!holder->is_label || holder->start == function.start))
 		return 0;

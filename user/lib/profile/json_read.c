@@ -226,9 +226,9 @@ static void read_function(struct json_reader *reader, const json_t *item)
 static int compare_functions(const void *left, const void *right, void *functions)
 {
 	u32 a = *(const u32 *)left, b = *(const u32 *)right;
+	const struct function *list = functions;
 
-	return function__compare((struct function *)functions + a, (struct function *)functions + b) ?:
-		       ascending(a, b);
+	return function__compare(&list[a], &list[b]) ?: ascending(a, b);
 }
 
 /* The parts of a row came together, and belong among the other functions. */
@@ -418,11 +418,12 @@ static void check_sums(struct json_reader *reader)
 /* A later version may have reasons for doubt that this one cannot read. */
 static void read_exact(struct json_reader *reader, const json_t *json)
 {
+	static const char message[] = "the profile says that it is not exact";
+	struct totals *totals = &reader->profile->totals;
+
 	if (json_object_get(json, "exact") && !flag_in(reader, json, "exact") &&
 	    profile__is_exact(reader->profile))
-		reader->out_of_memory |=
-			!!totals__add_problem(&reader->profile->totals, "capture", NULL,
-					      "the profile says that it is not exact", 1);
+		reader->out_of_memory |= !!totals__add_problem(totals, "capture", NULL, message, 1);
 }
 
 int profile__read_json(struct profile *profile, const json_t *json, struct rtit_error *error)

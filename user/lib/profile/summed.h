@@ -10,7 +10,7 @@
 
 struct summed_row {
 	struct function function; /* its strings are the profile's */
-	u32 first; /* its parts in summed_functions.parts; a function with a name is its only part */
+	u32 first; /* in summed_functions.parts; a function with a name is its own only part */
 	u32 count;
 };
 
