@@ -48,7 +48,7 @@ $(UNIT_SUPPORT): $(filter-out %_test.o,$(UNIT_OBJS))
 	$(RM) $@
 	$(AR) rcs $@ $^
 
-$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(INTERNAL)
+$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(INTERNAL) $(BUILD)/librtit.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(EXPORT_LIBS) $(LIB_LIBS) -lipt
 
 -include $(UNIT_OBJS:.o=.d)

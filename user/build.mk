@@ -2,7 +2,11 @@
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
 
-LIB_OBJS := $(call objects,user/lib/*.c user/lib/*/*.c)
+LIB_OBJS := $(call objects,user/lib/*/*.c)
+API_OBJS := $(call objects,user/lib/*.c)
+# librtit has its own copy of each object whose messages name an option; see util/wording.h.
+WORDED := $(shell grep -l SAY_ user/lib/*/*.c)
+WORDED_OBJS := $(WORDED:%.c=$(BUILD)/%.librtit.o)
 PROTOS := $(patsubst %.proto,$(BUILD)/%.pb-c,$(wildcard user/export/*.proto))
 EXPORT_OBJS := $(call objects,user/export/*.c) $(PROTOS:=.o)
 TRIGGER_OBJS := $(filter-out %.bpf.o,$(call objects,user/trigger/*.c))
@@ -25,6 +29,10 @@ $(BUILD)/user/lib/%.o: ALL_CFLAGS += -fno-tree-slp-vectorize
 $(BUILD)/user/%.o: user/%.c
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) $(USER_INCLUDES) -fPIC -fvisibility=hidden -c -o $@ $<
+
+$(WORDED_OBJS): $(BUILD)/%.librtit.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) $(USER_INCLUDES) -fPIC -fvisibility=hidden -DIN_LIBRTIT -c -o $@ $<
 
 # Debian keeps bpftool in /usr/sbin, and the headers of <asm/> under the name of the architecture.
 CLANG ?= clang
@@ -75,11 +83,11 @@ SONAME := librtit.so.0
 all: $(BUILD)/librtit.a $(BUILD)/librtit.so
 
 # Only the objects that the public functions need, so that librtit does not depend on jansson.
-$(BUILD)/user/lib.a: $(LIB_OBJS)
+$(BUILD)/user/lib.a: $(filter-out $(call objects,$(WORDED)),$(LIB_OBJS)) $(WORDED_OBJS)
 	$(RM) $@
 	$(AR) rcs $@ $^
 
-PUBLIC_OBJS := $(BUILD)/user/lib/api.o $(BUILD)/user/lib.a
+PUBLIC_OBJS := $(API_OBJS) $(BUILD)/user/lib.a
 
 $(BUILD)/$(SONAME): $(PUBLIC_OBJS) user/lib/librtit.map
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),-z,defs \
@@ -96,4 +104,4 @@ $(BUILD)/librtit.a: $(PUBLIC_OBJS)
 	$(AR) rcs $@ $(BUILD)/user/librtit.o
 
 -include $(patsubst %.o,%.d,$(LIB_OBJS) $(EXPORT_OBJS) $(GDB_OBJS) $(OPTIONS_OBJS) $(TRIGGER_OBJS) \
-	$(RTIT_OBJS) $(RTITD_OBJS))
+	$(RTIT_OBJS) $(RTITD_OBJS) $(API_OBJS) $(WORDED_OBJS))

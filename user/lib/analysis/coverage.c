@@ -282,11 +282,11 @@ static int read_objects(struct records *records, const struct runs *runs, const 
 					  object__name(first->object), strerror(-err));
 	}
 	if (!records->len)
-		return error__set(
-			error, ENODATA,
-			"%s has no source lines; build it with -g, or install its debug file%s",
-			name ?: "the code that ran",
-			name ? "" : " (a system library needs --object)");
+		return error__set(error, ENODATA,
+				  "%s has no source lines; build it with " SAY_DEBUG_INFO
+				  ", or install its debug file%s",
+				  name ?: "the code that ran",
+				  name ? "" : " (a system library " SAY_NEEDS_OBJECT ")");
 	return 0;
 }
 

@@ -191,5 +191,6 @@ int runs__choose_object(const struct runs *runs, const char *name, const struct 
 		return error__set(error, ENOENT,
 				  "no code of '%s' ran; 'rtit profile' lists the objects that did",
 				  name);
-	return error__set(error, ENOENT, "no program's own code ran; name a library with --object");
+	return error__set(error, ENOENT,
+			  "no program's own code ran; name a library" SAY_WITH_OBJECT);
 }

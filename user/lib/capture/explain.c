@@ -48,7 +48,7 @@ static int explain_trace(const struct capture *capture, int errnum, struct rtit_
 	if (errnum == EOPNOTSUPP && capture->options.lossless)
 		return error__set(
 			error, errnum,
-			"this kernel does not export task_work_add, so a module cannot make a task wait; trace without --lossless");
+			"this kernel does not export task_work_add, so a module cannot make a task wait; trace without " SAY_LOSSLESS);
 	return error__set(
 		error, errnum,
 		"the driver refuses to trace with '%s' (config %#llx): %s; 'rtit caps' shows what this processor can do",
@@ -63,7 +63,8 @@ int capture__explain_open(const struct capture *capture, const struct event *eve
 	if (errnum == EMFILE || errnum == ENFILE)
 		return error__set(
 			error, errnum,
-			"too many open files: each thread takes some on each CPU; raise the hard limit (ulimit -Hn), or use --per-thread");
+			"too many open files: each thread takes some on each CPU; raise the hard limit (" SAY_HARD_LIMIT_NOFILE
+			"), or use " SAY_PER_THREAD);
 	if (errnum == ENOMEM)
 		return error__no_memory(error);
 	if (errnum == ENOENT && capture->options.cgroup && event == capture->trace)
@@ -94,10 +95,12 @@ int capture__explain_map(const struct capture *capture, int errnum, struct rtit_
 		return error__set(
 			error, errnum,
 			"trace buffers of %" PRIu64
-			"K each are more memory than you may lock; choose a smaller -m, or raise 'ulimit -l' or kernel.perf_event_mlock_kb",
+			"K each are more memory than you may lock; choose a smaller " SAY_AUX_SIZE
+			", or raise " SAY_LIMIT_MEMLOCK " or kernel.perf_event_mlock_kb",
 			capture->aux_size / KIB);
 	return error__set(error, errnum,
-			  "cannot get trace buffers of %" PRIu64 "K each: %s; choose a smaller -m",
+			  "cannot get trace buffers of %" PRIu64
+			  "K each: %s; choose a smaller " SAY_AUX_SIZE,
 			  capture->aux_size / KIB, strerror(errnum));
 }
 
@@ -118,5 +121,5 @@ const char *capture__remedy(const struct capture *capture)
 	if (options->consumer == CONSUMER_SERVICE)
 		return capture->holds ? "raise buffer-size or rtitd's backlog" :
 					"set cpu-budget, or raise buffer-size or rtitd's backlog";
-	return could_hold ? "use --lossless, or raise --backlog or -m" : "raise --backlog or -m";
+	return could_hold ? "use " SAY_LOSSLESS ", or raise " SAY_BUFFERS : "raise " SAY_BUFFERS;
 }

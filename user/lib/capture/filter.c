@@ -96,15 +96,15 @@ static int find_range(const struct filter *filter, const char *path, u64 *start,
 		err = host__find_symbol(path, last->name, last->nth, &last_start, size, error);
 		if (!err && last_start < *start)
 			return error__set(error, EINVAL,
-					  "in --filter, %s comes before %s; swap them", last->name,
-					  first->name);
+					  "in " SAY_FILTER ", %s comes before %s; swap them",
+					  last->name, first->name);
 		*size += err ? 0 : last_start - *start;
 	}
 	if (!err && !*size)
-		return error__set(
-			error, EINVAL,
-			"in --filter, '%s' has no size; give START / SIZE, a function, or * @ FILE",
-			first->name);
+		return error__set(error, EINVAL,
+				  "in " SAY_FILTER
+				  ", '%s' has no size; give START / SIZE, a function, or * @ FILE",
+				  first->name);
 	return err;
 }
 
@@ -149,7 +149,8 @@ int filters__parse(struct filters *filters, const char *spec, s32 pid, struct rt
 		if (!take_filter(&rest, &filter))
 			return error__set(
 				error, EINVAL,
-				"cannot make sense of --filter '%s'; give 'filter' or 'tracestop', then START [/ SIZE] [@ FILE], with no space or comma in FILE",
+				"cannot make sense of " SAY_FILTER
+				" '%s'; give 'filter' or 'tracestop', then START [/ SIZE] [@ FILE], with no space or comma in FILE",
 				spec);
 		err = add_filter(filters, &filter, pid, error);
 		rest += strspn(rest, SEPARATORS);

@@ -59,18 +59,21 @@ static int check_lossless(const struct capture *capture, const struct perf_event
 	if (!capture->pmu.is_rtit)
 		return error__set(
 			error, EOPNOTSUPP,
-			"--lossless needs the rtit module, and %s cannot do it; run 'modprobe rtit' or 'insmod rtit.ko' as root",
+			SAY_LOSSLESS
+			" needs the rtit module, and %s cannot do it; run 'modprobe rtit' or 'insmod rtit.ko' as root",
 			capture->pmu.name);
 	if (!attr->exclude_kernel || !capture->options.pid || capture->options.snapshot)
 		return error__set(
 			error, EINVAL,
-			"--lossless is for the user mode of a process; leave out k, --snapshot, -a, -C and --cgroup");
+			SAY_LOSSLESS
+			" is for the user mode of a process; leave out k, " SAY_NOT_LOSSLESS);
 	if (capture->options.cpu_budget)
 		return error__set(error, EINVAL,
 				  "a CPU budget leaves trace out, so it cannot be lossless");
 	if (capture->aux_size < LEAST_LOSSLESS_AUX_SIZE)
 		return error__set(error, EINVAL,
-				  "--lossless needs buffers of at least 32K; raise -m");
+				  SAY_LOSSLESS
+				  " needs buffers of at least 32K; raise " SAY_AUX_SIZE);
 	return 0;
 }
 
@@ -162,16 +165,18 @@ static int add_filters(struct capture *capture, struct rtit_error *error)
 		return err;
 	if (filters.count > ranges)
 		return error__set(error, EOPNOTSUPP,
-				  "--filter has %u ranges, and this processor takes %u; give fewer",
+				  SAY_FILTER
+				  " has %u ranges, and this processor takes %u; give fewer",
 				  filters.count, ranges);
 	if (filters.of_files && !capture->options.pid)
 		return error__set(
 			error, EOPNOTSUPP,
-			"the kernel filters by file only within a process; trace -p PID or a CMD");
+			"the kernel filters by file only within a process; trace " SAY_A_PROCESS);
 	if (filters.of_kernel && capture->trace->attr.exclude_kernel)
 		return error__set(
 			error, EINVAL,
-			"a filter with no @ FILE is in the kernel, which is not traced; add the file, or -e %s//k",
+			"a filter with no @ FILE is in the kernel, which is not traced; add the file, or " SAY_EVENT
+			" %s//k",
 			capture->pmu.name);
 	return 0;
 }
@@ -274,7 +279,7 @@ static void fill_in_meta(struct capture *capture)
 	else if (meta->per_cpu)
 		capture__doubt(
 			capture,
-			"without %s, the threads on a CPU cannot be told apart; use --per-thread",
+			"without %s, the threads on a CPU cannot be told apart; use " SAY_PER_THREAD,
 			meta->time.mult ? "TSC packets" : "a stable TSC");
 }
 

@@ -304,7 +304,8 @@ static int start_thread(struct ring_reader *reader, struct rtit_error *error)
 	if (err)
 		return error__set(
 			error, -err,
-			"cannot start a thread; raise the limit on processes (ulimit -u)");
+			"cannot start a thread; raise the limit on processes (" SAY_LIMIT_NPROC
+			")");
 	reader->started = true;
 	return 0;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
 #include "flow/error.h"
+#include "util/wording.h"
 
 static const struct {
 	const char *name;
@@ -20,7 +21,7 @@ static const struct {
 	},
 	[FLOW_NO_CODE] = {
 		"no_code",
-		"the trace runs where no instruction is known; give JIT code a jitdump file, and a raw trace its --raw or --elf",
+		"the trace runs where no instruction is known; give JIT code a jitdump file, and " SAY_RAW_CODE,
 	},
 	[FLOW_UNKNOWN_INSN] = {
 		"unknown_instruction",

@@ -209,7 +209,8 @@ int build_id_cache__add(const struct build_id_cache *cache, struct pins *pins,
 	if (!all)
 		return error__set(
 			error, EMFILE,
-			"some files are not kept in the build-ID cache; raise the limit on open files (ulimit -n)");
+			"some files are not kept in the build-ID cache; raise the limit on open files (" SAY_LIMIT_NOFILE
+			")");
 	return 0;
 }
 

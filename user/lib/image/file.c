@@ -58,9 +58,10 @@ static void adopt(struct file *file, int fd, bool modified)
 		object__fail(object, "cannot read the file: %s", strerror(-err));
 	vec_for_each(segment, &file->segments)
 		if (segment->offset > size || segment->size > size - segment->offset)
-			object__fail(object, "the file is truncated; restore it, or use --symfs");
+			object__fail(object,
+				     "the file is truncated; restore it, or use " SAY_SYMFS);
 	if (!size)
-		object__fail(object, "the file is empty; restore it, or use --symfs");
+		object__fail(object, "the file is empty; restore it, or use " SAY_SYMFS);
 }
 
 /* Whether the file is open, and can be trusted. */
@@ -387,8 +388,8 @@ int files__add_raw(struct files *files, const char *path, u64 from, u64 to, u64 
 	if (from >= MIN(to, size))
 		return error__set(error, ERANGE,
 				  "%s has 0x%" PRIx64
-				  " bytes, and none in the range from 0x%" PRIx64
-				  "; FROM and TO are offsets in the file",
+				  " bytes, and none in the range from 0x%" PRIx64 "; " SAY_OFFSETS
+				  " in the file",
 				  path, size, from);
 	file->raw_bias = base - from;
 	return place(file, base, from, MIN(to, size) - from, set, error);
@@ -405,7 +406,8 @@ int files__add_elf(struct files *files, const char *path, const u64 *base, struc
 		return err;
 	if (!file->segments.len)
 		return error__set(error, ENOEXEC,
-				  "%s is not an ELF program or library; use --raw for plain code",
+				  "%s is not an ELF program or library; use " SAY_ADD_RAW
+				  " for plain code",
 				  path);
 	if (elffile__section_type(file->fd, ".text") == SHT_NOBITS)
 		return error__set(error, ENOEXEC, "%s is a debug file; name the program itself",

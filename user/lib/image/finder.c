@@ -237,7 +237,7 @@ int finder__pin(const struct finder *finder, const struct file_id *id, const str
 
 static int explain(const struct file_search *search, struct rtit_error *error)
 {
-	static const char remedy[] = "name a directory that holds the traced file with --symfs";
+	static const char remedy[] = "name a directory that holds the traced file with " SAY_SYMFS;
 	char wanted[BUILD_ID_TEXT], found[BUILD_ID_TEXT];
 	const struct file_id *id = search->id;
 

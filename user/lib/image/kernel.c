@@ -64,7 +64,7 @@ static void load_symbols(struct kernel *kernel)
 
 static void open_copy(struct kernel *kernel)
 {
-	static const char remedy[] = "record with rtit, or with perf record --kcore";
+	static const char remedy[] = "record with rtit, or with " SAY_PERF_KCORE;
 	struct object *object = &kernel->object;
 	int err;
 
@@ -304,7 +304,7 @@ static int name_module(struct kernel *kernel, const struct sideband *event)
 		return -ENOMEM;
 	object__fail(
 		range.object,
-		"the module's code was not kept with the trace; record with rtit, or with perf record --kcore");
+		"the module's code was not kept with the trace; record with rtit, or with " SAY_PERF_KCORE);
 	return history__change(kernel->history, event->time, CHANGE_MAP, &range);
 }
 

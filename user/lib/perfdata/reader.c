@@ -174,7 +174,7 @@ static int not_perf_data(struct input *input, struct rtit_error *error)
 	if (found)
 		return error__set(
 			error, EINVAL,
-			"%s is not a perf.data, but looks like bare PT packets; read it with --pt",
+			"%s is not a perf.data, but looks like bare PT packets; " SAY_OPEN_RAW,
 			input->name);
 	return error__set(
 		error, EINVAL,

@@ -226,17 +226,17 @@ static int find_trace(struct file_source *file, struct rtit_error *error)
 	}
 	return error__set(
 		error, ENODATA,
-		"%s holds no Intel PT trace; record one with 'rtit record' or 'perf record -e intel_pt//u'",
+		"%s holds no Intel PT trace; record one with 'rtit record' or " SAY_PERF_RECORD,
 		reader->input.name);
 }
 
 static const char *remedy_for_loss(const struct meta *meta)
 {
 	if (meta->snapshot)
-		return "a snapshot keeps only the newest trace of each CPU, so use a larger -m";
+		return "a snapshot keeps only the newest trace of each CPU, so use a larger " SAY_RECORDED_AUX_SIZE;
 	if (meta__trace_event(meta)->attr.config1 & RTIT_CONFIG1_LOSSLESS)
-		return "record with a larger --backlog or -m";
-	return "record with --lossless, or a larger --backlog or -m";
+		return "record with a larger " SAY_RECORDED_BUFFERS;
+	return "record " SAY_LOSSLESSLY ", or a larger " SAY_RECORDED_BUFFERS;
 }
 
 static int prepare_machine(struct file_source *file, const char *path, struct rtit_error *error)

@@ -61,7 +61,7 @@ static int check_packets(const struct input *input, struct rtit_error *error)
 
 	if (input->size >= PERF_MAGIC_SIZE && !memcmp(input->bytes, PERF_MAGIC, PERF_MAGIC_SIZE))
 		return error__set(error, EINVAL,
-				  "%s is a perf.data, not bare packets; read it with -i",
+				  "%s is a perf.data, not bare packets; " SAY_OPEN_FILE,
 				  input->name);
 	packet__find_psb(input->bytes, input->size, &found);
 	if (!found)

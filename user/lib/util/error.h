@@ -6,6 +6,7 @@
 #include <errno.h>
 #include "rtit.h"
 #include "util/types.h"
+#include "util/wording.h"
 
 /* Say what went wrong and what to do about it. */
 __printf(2, 3) void error__format(struct rtit_error *error, const char *format, ...);

@@ -177,18 +177,18 @@ int file__read_error(const char *path, int errnum, struct rtit_error *error)
 	if (errnum == EACCES || errnum == EPERM)
 		remedy = "run rtit as its owner, or change its permissions";
 	else if (errnum == ENOMEM)
-		remedy = "raise the limit on address space (ulimit -v)";
+		remedy = "raise the limit on address space (" SAY_LIMIT_AS ")";
 	return error__set(error, errnum, "cannot read %s: %s; %s", path, strerror(errnum), remedy);
 }
 
 int file__write_error(const char *path, int errnum, struct rtit_error *error)
 {
-	const char *remedy = "choose another place with -o";
+	const char *remedy = "choose another place" SAY_WITH_OUTPUT;
 
 	if (errnum == ENOSPC || errnum == EDQUOT)
-		remedy = "free some space, or choose another place with -o";
+		remedy = "free some space, or choose another place" SAY_WITH_OUTPUT;
 	else if (errnum == EFBIG)
-		remedy = "raise the limit on file size (ulimit -f)";
+		remedy = "raise the limit on file size (" SAY_LIMIT_FSIZE ")";
 	else if (errnum == EPIPE)
 		remedy = "its reader has gone";
 	return error__set(error, errnum, "cannot write %s: %s; %s", path, strerror(errnum), remedy);
