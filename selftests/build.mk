@@ -68,8 +68,19 @@ unit-programs: $(BENCH_TOOLS)
 include selftests/player/build.mk
 
 # As a user would build it, against the shared library.
-$(BUILD)/examples/%: user/examples/%.c $(BUILD)/librtit.so
-	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -Iuser/include -o $@ $< -L$(BUILD) -Wl,-rpath,'$$ORIGIN/..' -lrtit
+define link_with_librtit
+@mkdir -p $(@D)
+$(CC) $(ALL_CFLAGS) -Iuser/include -o $@ $< -L$(BUILD) -Wl,-rpath,'$$ORIGIN/..' -lrtit $(CLIENT_LIBS)
+endef
 
-test-programs: $(BUILD)/examples/busiest $(BENCH_TOOLS)
+EXAMPLES := $(patsubst user/%.c,$(BUILD)/%,$(wildcard user/examples/*.c))
+LIBRARY_CLIENTS := $(patsubst selftests/%.c,$(BUILD)/%,$(wildcard selftests/library/*.c))
+
+$(EXAMPLES): $(BUILD)/%: user/%.c user/include/rtit.h $(BUILD)/librtit.so
+	$(link_with_librtit)
+
+$(LIBRARY_CLIENTS): CLIENT_LIBS := -lipt
+$(LIBRARY_CLIENTS): $(BUILD)/%: selftests/%.c user/include/rtit.h $(BUILD)/librtit.so
+	$(link_with_librtit)
+
+test-programs: $(EXAMPLES) $(LIBRARY_CLIENTS) $(BENCH_TOOLS)

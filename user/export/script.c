@@ -407,7 +407,7 @@ struct script *script__new(FILE *out, struct source *source, const struct script
 		free(script);
 		return NULL;
 	}
-	script->reader = (struct itrace_reader){ print_sample, print_other, 0 };
+	script->reader = (struct itrace_reader){ .sample = print_sample, .other = print_other };
 	script->options = options;
 	script->source = source;
 	script->buffer.out = out;

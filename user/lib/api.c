@@ -1,99 +1,191 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The public interface, in terms of the library's own. */
-#include "analysis/itrace.h"
-#include "analysis/packets.h"
+/* The public interface: the life of a source, its code, and the results that sum it up. */
+#include <inttypes.h>
+#include <limits.h>
+#include "api.h"
 #include "profile/summed.h"
-#include "session/session.h"
-#include "source/live.h"
 #include "source/open.h"
 
-#define PUBLIC_FLAGS ((FLAG_END << 1) - FLAG_CALL)
+/* No struct will be so big, so such a size was never set. */
+#define MAX_STRUCT_SIZE 4096
 
-_Static_assert((int)RTIT_BRANCH_CALL == FLAG_CALL && (int)RTIT_BRANCH_END == FLAG_END,
-	       "the public flags are a run of perf's");
-
-struct rtit_source {
-	struct session session;
-	struct rtit_options options;
-	bool read;
-	atomic_bool stopped;
-};
-
-/* A newer caller's struct is longer, and is understood if what it adds is zero. */
-static int new_source(struct rtit_source **result, const struct rtit_options *options,
-		      struct rtit_error *error)
+int check_size(const void *theirs, const char *name, struct rtit_error *error)
 {
-	if (options && options->size < sizeof(options->size))
-		return error__set(error, EINVAL, "set rtit_options.size to the struct's size");
-	for (size_t i = sizeof(*options); options && i < options->size; i++)
-		if (((const u8 *)options)[i])
-			return error__set(
-				error, E2BIG,
-				"this librtit is older than the options; install a newer one");
-	*result = calloc(1, sizeof(**result));
-	if (!*result)
-		return error__no_memory(error);
-	if (options)
-		memcpy(&(*result)->options, options, MIN(options->size, sizeof(*options)));
+	size_t size = *(const size_t *)theirs;
+
+	if (size < sizeof(size) || size > MAX_STRUCT_SIZE)
+		return error__set(error, EINVAL, "set %s.size to the struct's size", name);
 	return 0;
 }
 
-static int opened(struct rtit_source **result, struct rtit_source *source, int err)
+int take_struct(void *ours, size_t size, const void *theirs, const char *name,
+		struct rtit_error *error)
 {
+	size_t their_size = *(const size_t *)theirs;
+	int err = check_size(theirs, name, error);
+
 	if (err)
-		free(source);
-	*result = err ? NULL : source;
+		return err;
+	for (size_t i = size; i < their_size; i++)
+		if (((const u8 *)theirs)[i])
+			return error__set(
+				error, E2BIG,
+				"this librtit is older than the options; install a newer one");
+	memcpy(ours, theirs, MIN(their_size, size));
+	return 0;
+}
+
+void give_struct(void *theirs, const void *ours, size_t size)
+{
+	size_t their_size = *(size_t *)theirs;
+
+	memset(theirs, 0, their_size);
+	memcpy(theirs, ours, MIN(their_size, size));
+	*(size_t *)theirs = their_size;
+}
+
+int new_source(struct rtit_source **source, const struct rtit_options *options,
+	       struct rtit_error *error)
+{
+	int err = need(source, error);
+
+	if (err)
+		return err;
+	*source = calloc(1, sizeof(**source));
+	if (!*source)
+		return error__no_memory(error);
+	(*source)->state = READ_READY;
+	if (!options)
+		return 0;
+	return take_struct(&(*source)->options, sizeof(*options), options, "rtit_options", error);
+}
+
+int opened(struct rtit_source **source, int err)
+{
+	if (err && source) {
+		rtit_source__close(*source);
+		*source = NULL;
+	}
 	return err;
 }
 
-int rtit_source__open_file(struct rtit_source **result, const char *path,
+int rtit_source__open_file(struct rtit_source **source, const char *path,
 			   const struct rtit_options *options, struct rtit_error *error)
 {
-	struct rtit_source *source = NULL;
-	int err = new_source(&source, options, error);
+	int err = new_source(source, options, error) ?: need(path, error);
 
-	err = err ?: source__open_file(&source->session.source, path, source->options.symfs, error);
-	return opened(result, source, err);
+	if (!err)
+		err = source__open_file(&(*source)->session.source, path, (*source)->options.symfs,
+					error);
+	return opened(source, err);
 }
 
-int rtit_source__open_raw(struct rtit_source **result, const char *path,
+/* A file of bare packets or, without @path, packets in memory. */
+static int open_packets(struct rtit_source *source, const char *path, struct rtit_error *error)
+{
+	const struct rtit_options *options = &source->options;
+	const struct cpu_model cpu = { options->family, options->model, options->stepping };
+
+	if (path)
+		return source__open_raw(&source->session.source, path, &cpu, options->symfs, error);
+	source->in_memory = true;
+	source->state = READ_NO_TRACE;
+	return source__open_memory(&source->session.source, &cpu, options->symfs, error);
+}
+
+int rtit_source__open_raw(struct rtit_source **source, const char *path,
 			  const struct rtit_options *options, struct rtit_error *error)
 {
-	struct rtit_source *source = NULL;
-	int err = new_source(&source, options, error);
+	int err = new_source(source, options, error) ?: need(path, error);
 
-	if (!err) {
-		const struct rtit_options *own = &source->options;
-		const struct cpu_model cpu = { own->family, own->model, own->stepping };
-
-		err = source__open_raw(&source->session.source, path, &cpu, own->symfs, error);
-	}
-	return opened(result, source, err);
+	return opened(source, err ?: open_packets(*source, path, error));
 }
 
-int rtit_source__open_process(struct rtit_source **result, int pid,
-			      const struct rtit_options *options, struct rtit_error *error)
+int rtit_source__open_memory(struct rtit_source **source, const struct rtit_options *options,
+			     struct rtit_error *error)
 {
-	const struct capture_options capture = { .pid = pid };
-	struct rtit_source *source = NULL;
-	int err = pid > 0 ? new_source(&source, options, error) :
-			    error__set(error, EINVAL, "%d is not the ID of a process", pid);
+	int err = new_source(source, options, error);
 
-	err = err   ?:
-		      source__open_live(&source->session.source, NULL, &capture,
-					source->options.symfs, error);
-	return opened(result, source, err);
+	return opened(source, err ?: open_packets(*source, NULL, error));
+}
+
+static int check_idle(const struct rtit_source *source, struct rtit_error *error)
+{
+	if (source && source->decoding)
+		return error__set(
+			error, EBUSY,
+			"the source is being read; change it after the reading has ended");
+	return need(source, error);
+}
+
+int rtit_source__set_trace(struct rtit_source *source, const struct iovec *parts, size_t nr_parts,
+			   struct rtit_error *error)
+{
+	int err = check_idle(source, error);
+
+	if (err)
+		return err;
+	if (!source->in_memory)
+		return error__set(
+			error, EINVAL,
+			"only a source from rtit_source__open_memory() can be given a trace");
+	source->state = READ_NO_TRACE;
+	source->stopped = false;
+	for (size_t i = 0; i < nr_parts; i++)
+		if (!parts || (!parts[i].iov_base && parts[i].iov_len))
+			return error__set(error, EINVAL, "part %zu of the trace is NULL", i);
+	err = source__set_trace(source->session.source, parts, nr_parts, error);
+	if (!err)
+		source->state = READ_READY;
+	return err;
+}
+
+static struct machine *machine_to_change(struct rtit_source *source)
+{
+	source->code_changed = true;
+	return source__machine(source->session.source);
 }
 
 int rtit_source__add_code(struct rtit_source *source, const char *path, uint64_t offset,
 			  uint64_t size, uint64_t address, struct rtit_error *error)
 {
-	return machine__add_raw(source__machine(source->session.source), path, offset,
+	int err = check_idle(source, error) ?: need(path, error);
+
+	if (err)
+		return err;
+	return machine__add_raw(machine_to_change(source), path, offset,
 				size ? offset + size : UINT64_MAX, address, error);
+}
+
+int rtit_source__add_elf(struct rtit_source *source, const char *path, uint64_t address,
+			 struct rtit_error *error)
+{
+	int err = check_idle(source, error) ?: need(path, error);
+
+	if (err)
+		return err;
+	return machine__add_elf(machine_to_change(source), path, address ? &address : NULL, error);
+}
+
+int rtit_source__add_bytes(struct rtit_source *source, const char *name, const void *bytes,
+			   size_t size, uint64_t address, struct rtit_error *error)
+{
+	int err = check_idle(source, error) ?: need(name, error);
+
+	if (err)
+		return err;
+	if (!bytes || !size)
+		return error__set(error, EINVAL, "%s has no bytes", name);
+	if (size > SSIZE_MAX || address + size < address)
+		return error__set(error, ERANGE, "%s does not fit in memory at 0x%" PRIx64, name,
+				  address);
+	return machine__add_bytes(machine_to_change(source), name, bytes, size, address, error);
 }
 
 void rtit_source__stop(struct rtit_source *source)
 {
+	if (!source)
+		return;
 	if (atomic_exchange(&source->stopped, true))
 		source__abandon(source->session.source);
 	else
@@ -102,25 +194,39 @@ void rtit_source__stop(struct rtit_source *source)
 
 void rtit_source__close(struct rtit_source *source)
 {
-	if (source)
-		session__close(&source->session);
+	if (!source)
+		return;
+	session__close(&source->session);
+	totals__free(&source->totals);
+	string_pool__free(&source->strings);
+	vec_free(&source->pids);
 	free(source);
 }
 
-static int start_reading(struct rtit_source *source, const struct rtit_totals *totals,
-			 struct rtit_error *error)
+int start_reading(struct rtit_source *source, const struct rtit_totals *totals,
+		  struct rtit_error *error)
 {
-	if (totals && totals->size < sizeof(totals->size))
-		return error__set(error, EINVAL, "set rtit_totals.size to the struct's size");
-	if (source->read)
-		return error__set(error, EBUSY, "a source can be read only once; open it again");
-	source->read = true;
+	int err = need(source, error) ?: totals ? check_size(totals, "rtit_totals", error) : 0;
+
+	if (err)
+		return err;
+	if (source->state == READ_NO_TRACE)
+		return error__set(error, ENODATA,
+				  "the source has no trace; call rtit_source__set_trace() first");
+	if (source->state == READ_STARTED)
+		return error__set(error, EBUSY, "a source can be read only once; %s",
+				  source->in_memory ? "set its trace again" : "open it again");
+	session__reset(&source->session, !source->code_changed);
+	totals__free(&source->totals);
+	source->has_totals = false;
+	source->code_changed = false;
+	source->state = READ_STARTED;
 	return 0;
 }
 
-static void give_totals(struct rtit_totals *out, const struct totals *totals)
+void give_totals(struct rtit_totals *out, const struct totals *totals)
 {
-	struct rtit_totals all = {
+	const struct rtit_totals all = {
 		.instructions = totals->instructions,
 		.branches = totals->branches,
 		.calls = totals->calls,
@@ -133,102 +239,63 @@ static void give_totals(struct rtit_totals *out, const struct totals *totals)
 		.exact = totals__are_exact(totals),
 	};
 
-	if (!out)
-		return;
-	all.size = out->size;
-	memset(out, 0, all.size);
-	memcpy(out, &all, MIN(all.size, sizeof(all)));
+	if (out)
+		give_struct(out, &all, sizeof(all));
 }
 
-struct packet_relay {
-	struct packets_reader reader;
-	int (*callback)(const struct rtit_packet *packet, void *context);
-	void *context;
-	int stop_value;
-};
-
-static void relay(struct packets_reader *reader, const struct rtit_packet *packet)
+const char *explain_partial(const struct rtit_source *source)
 {
-	struct packet_relay *to = container_of(reader, struct packet_relay, reader);
+	const struct source *own = source->session.source;
 
-	to->stop_value = to->stop_value ?: to->callback(packet, to->context);
-	reader->done = to->stop_value;
+	return (source__incomplete(own) ? source__warning(own) : NULL) ?:
+		       "the reading ended before the trace did";
 }
 
-static void relay_packet(struct packets_reader *reader, const struct span *span, u64 offset,
-			 const u8 *bytes, const struct packet *packet)
+static int list_problems(struct rtit_source *source,
+			 int (*callback)(const struct rtit_problem *problem, void *context),
+			 void *context)
 {
-	relay(reader, &(struct rtit_packet){ packet__name(packet->type), bytes, packet->size,
-					     offset, span->stream });
+	const struct totals *totals = &source->totals;
+	int stop = 0;
+
+	vec_for_each(it, &totals->problems)
+		if (!stop)
+			stop = callback(&(struct rtit_problem){ it->kind, it->message, it->object,
+								it->count },
+					context);
+	if (!stop && totals->skipped_bytes)
+		stop = callback(&(struct rtit_problem){ NAME_SKIPPED, EXPLAIN_SKIPPED, NULL,
+							totals->skipped_bytes },
+				context);
+	if (!stop && totals->partial)
+		stop = callback(&(struct rtit_problem){ NAME_PARTIAL, explain_partial(source), NULL,
+							1 },
+				context);
+	return stop;
 }
 
-static void relay_note(struct packets_reader *reader, const struct span *span,
-		       enum packets_note note)
+int rtit_source__problems(struct rtit_source *source,
+			  int (*callback)(const struct rtit_problem *problem, void *context),
+			  void *context, struct rtit_error *error)
 {
-	if (note == NOTE_LOST_TRACE)
-		relay(reader, &(struct rtit_packet){ "GAP", NULL, 0, span->offset, span->stream });
-}
+	int err = need(source, error) ?: need(callback, error);
 
-int rtit_source__packets(struct rtit_source *source,
-			 int (*callback)(const struct rtit_packet *packet, void *context),
-			 void *context, struct rtit_error *error)
-{
-	struct packet_relay to = { { relay_packet, relay_note, false }, callback, context, 0 };
-	int err = start_reading(source, NULL, error);
-
-	err = err ?: packets__read(source->session.source, &to.reader, error);
-	return err ?: to.stop_value;
-}
-
-struct branch_relay {
-	struct itrace_reader reader;
-	int (*callback)(const struct rtit_branch *branch, void *context);
-	void *context;
-	int stop_value;
-};
-
-static void relay_branch(struct itrace_reader *reader, const struct itrace_sample *sample)
-{
-	struct branch_relay *to = container_of(reader, struct branch_relay, reader);
-	const struct flow_context *where = sample->context;
-	const struct rtit_branch branch = {
-		.from = sample->ip,
-		.to = sample->to,
-		.time = sample->time,
-		.flags = sample->flags & PUBLIC_FLAGS,
-		.cpu = where->cpu,
-		.pid = where->task.pid,
-		.tid = where->task.tid,
-	};
-
-	to->stop_value = to->stop_value ?: to->callback(&branch, to->context);
-}
-
-static bool wants_more(void *relay)
-{
-	return !((struct branch_relay *)relay)->stop_value;
-}
-
-int rtit_source__branches(struct rtit_source *source,
-			  int (*callback)(const struct rtit_branch *branch, void *context),
-			  void *context, struct rtit_totals *out, struct rtit_error *error)
-{
-	struct branch_relay to = { { .sample = relay_branch }, callback, context, 0 };
-	const struct itrace_options options = { .branches = true };
-	struct session *session = &source->session;
-	struct analysis *itrace = NULL;
-	struct totals totals = {};
-	int err = start_reading(source, out, error);
-
-	err = err ?: itrace__new(&itrace, source->session.source, &options, &to.reader, error);
-	err = err ?: session__start(session, itrace, error);
-	err = err ?: session__run(session, wants_more, &to, error);
-	err = err ?: session__totals(session, &totals, error);
-	totals.partial |= to.stop_value != 0;
-	if (!err)
-		give_totals(out, &totals);
-	totals__free(&totals);
-	return err ?: to.stop_value;
+	if (err)
+		return err;
+	if (source->state != READ_STARTED || source->decoding || !source->session.analysis ||
+	    !source->session.pipeline)
+		return error__set(
+			error, ENODATA,
+			"the trace has not been decoded; read its branches, events, edges or profile first");
+	if (!source->has_totals)
+		err = session__totals(&source->session, &source->totals, error);
+	if (err)
+		return err;
+	source->has_totals = true;
+	source->decoding = true;
+	err = list_problems(source, callback, context);
+	source->decoding = false;
+	return err;
 }
 
 int rtit_source__profile(struct rtit_source *source,

@@ -38,7 +38,7 @@ const struct setting capture_settings[] = {
 	  .help = "Keep only the end of the trace" },
 	{ "lossless", SETTING_FLAG, TRACING, .option = "lossless",
 	  .help = "Make the target wait rather than lose trace" },
-	{ "backlog", SETTING_SIZE, IN_CLI_TRACING, CAPTURE_MIN_BACKLOG, BIT(50),
+	{ "backlog", SETTING_SIZE, IN_CLI_TRACING, CAPTURE_MIN_BACKLOG, CAPTURE_MAX_BACKLOG,
 	  .option = "backlog", "SIZE",
 	  "Memory for trace that waits to be decoded (default a quarter of what is free; 0 for none)",
 	  .allows_zero = true },

@@ -57,21 +57,27 @@ static int compare_errors(const void *left, const void *right)
 	return order ?: ascending(b->count, a->count);
 }
 
-/* @remedy is for lost trace, or NULL. */
-static int add_flow_problem(struct totals *totals, const struct error_count *error,
-			    const char *remedy)
+void error_count__explain(const struct error_count *error, const char *remedy,
+			  struct rtit_error *text)
 {
 	const char *cause = flow_error__explain(error->error, error->object);
 	char bytes[INSN_BYTES_TEXT];
-	struct rtit_error text;
 
 	if (error->error == FLOW_UNKNOWN_INSN)
-		error__format(&text, "%s; its bytes begin with %s", cause,
+		error__format(text, "%s; its bytes begin with %s", cause,
 			      flow_error__bytes(error->payload, bytes));
 	else if (error->error > FLOW_OVERFLOW && remedy)
-		error__format(&text, "%s; %s", cause, remedy);
+		error__format(text, "%s; %s", cause, remedy);
 	else
-		error__format(&text, "%s", cause);
+		error__format(text, "%s", cause);
+}
+
+static int add_flow_problem(struct totals *totals, const struct error_count *error,
+			    const char *remedy)
+{
+	struct rtit_error text;
+
+	error_count__explain(error, remedy, &text);
 	return totals__add_problem(totals, flow_error__name(error->error), object_of(error),
 				   text.message, error->count);
 }

@@ -15,6 +15,10 @@ struct error_count {
 	u64 payload; /* the least of those of the events */
 };
 
+/* The cause, and what to do about it. @remedy is for lost trace, or NULL. */
+void error_count__explain(const struct error_count *error, const char *remedy,
+			  struct rtit_error *text);
+
 /* A zeroed one is empty. */
 struct counts {
 	struct totals totals; /* without problems */

@@ -26,10 +26,14 @@ struct itrace {
 	struct stack_hooks hooks;
 	struct itrace_options options;
 	struct itrace_reader *reader;
-	struct stacks *stacks; /* only for call chains and branch history */
+	struct stacks *stacks; /* only for call chains, frames and branch history */
+	/* What @stacks is being told, if anything. */
+	const struct flow_context *context;
+	const struct step *step;
 	struct map streams;
 	struct stream_state *stream;
 	unsigned int branch_filter;
+	bool follows_frames;
 	u64 skipped;
 };
 
@@ -49,6 +53,11 @@ static const u16 insn_flags[NR_INSN_KINDS] = {
 	[INSN_SYSRET] = FLAG_BRANCH | FLAG_RETURN | FLAG_SYSTEM,
 	[INSN_VMENTRY] = FLAG_BRANCH | FLAG_CALL | FLAG_VMENTRY,
 };
+
+unsigned int itrace__branch_flags(const struct block *block)
+{
+	return insn_flags[block->kind];
+}
 
 static bool changes_if(const struct step *step)
 {
@@ -145,10 +154,10 @@ static inline void emit(struct itrace *itrace, struct itrace_sample *sample)
 		return;
 	}
 	sample->time = itrace->stream->time;
-	if (sample->kind != ITRACE_BRANCH && itrace->stacks) {
+	if (itrace->stacks && (sample->kind != ITRACE_BRANCH || itrace->follows_frames)) {
 		const struct stack *stack = stacks__current(itrace->stacks, sample->context);
 
-		sample->stack = itrace->options.chain_size ? stack : NULL;
+		sample->stack = itrace->analysis.stacks ? stack : NULL;
 		sample->history = stack ? stack->data : NULL;
 	}
 	itrace->reader->sample(itrace->reader, sample);
@@ -207,6 +216,8 @@ static bool is_wanted(const struct itrace_options *options, const struct flow_ev
 	switch (event->kind) {
 	case EVENT_ERROR:
 		return options->errors && !(options->hidden_errors & BIT(event->detail));
+	case EVENT_SKIPPED:
+		return options->skipped;
 	case EVENT_CFE:
 	case EVENT_IFLAG:
 		return options->interrupts;
@@ -220,9 +231,9 @@ static bool is_wanted(const struct itrace_options *options, const struct flow_ev
 }
 
 /* What happens at one address comes in perf's order, with the instruction in the middle. */
-static const u8 before_instruction[] = { EVENT_ERROR, EVENT_CFE,    EVENT_IFLAG,
-					 EVENT_PSB,   EVENT_CBR,    EVENT_MWAIT,
-					 EVENT_PWRE,  EVENT_EXSTOP, EVENT_PWRX };
+static const u8 before_instruction[] = { EVENT_SKIPPED, EVENT_ERROR, EVENT_CFE,	  EVENT_IFLAG,
+					 EVENT_PSB,	EVENT_CBR,   EVENT_MWAIT, EVENT_PWRE,
+					 EVENT_EXSTOP,	EVENT_PWRX };
 static const u8 after_instruction[] = { EVENT_TSX, EVENT_PTW };
 
 static noinline void emit_events(struct itrace *itrace, const struct itrace_sample *end,
@@ -303,8 +314,13 @@ static noinline void take_step(struct itrace *itrace, const struct flow_context 
 	if (step->ends)
 		itrace->stream->sampler.running = false;
 	if (itrace->stacks && !itrace->options.quick && !context->config->no_tnt &&
-	    step__is_call_event(step))
+	    step__is_call_event(step)) {
+		itrace->context = context;
+		itrace->step = step;
 		stacks__call_event(itrace->stacks, context, step);
+		itrace->context = NULL;
+		itrace->step = NULL;
+	}
 }
 
 /* Half of all steps take no branch, and most of those only count. */
@@ -330,14 +346,28 @@ static void on_other(struct analysis *analysis, const struct sample *sample)
 		reader->other(reader, sample);
 }
 
-static void on_enter(struct stack_hooks *hooks __maybe_unused, struct stack *stack __maybe_unused,
-		     struct frame *frame __maybe_unused, enum enter_reason reason __maybe_unused)
+static void on_enter(struct stack_hooks *hooks, struct stack *stack,
+		     struct frame *frame __maybe_unused, enum enter_reason reason)
 {
+	struct itrace *itrace = container_of(hooks, struct itrace, hooks);
+	const struct frame_change change = { stack, itrace->context, itrace->step, true, reason };
+
+	if (itrace->follows_frames)
+		itrace->reader->frame(itrace->reader, &change);
 }
 
-static void on_leave(struct stack_hooks *hooks __maybe_unused, struct stack *stack __maybe_unused,
-		     struct frame *frame __maybe_unused, enum leave_reason reason __maybe_unused)
+static void on_leave(struct stack_hooks *hooks, struct stack *stack,
+		     struct frame *frame __maybe_unused, enum leave_reason reason)
 {
+	struct itrace *itrace = container_of(hooks, struct itrace, hooks);
+	struct frame_change change = { .stack = stack, .reason = reason };
+
+	if (reason != LEAVE_LOST && reason != LEAVE_END) {
+		change.context = itrace->context;
+		change.step = itrace->step;
+	}
+	if (itrace->follows_frames)
+		itrace->reader->frame(itrace->reader, &change);
 }
 
 static void on_thread_end(struct stack_hooks *hooks __maybe_unused, struct stack *stack)
@@ -360,14 +390,20 @@ static void collect(struct analysis *analysis, struct counts *sum)
 	sum->out_of_memory |= stacks && stacks__out_of_memory(stacks);
 }
 
+void itrace__end_stacks(struct analysis *analysis)
+{
+	struct itrace *itrace = container_of(analysis, struct itrace, analysis);
+
+	if (itrace->stacks)
+		stacks__end(itrace->stacks);
+}
+
 static void free_itrace(struct analysis *analysis)
 {
 	struct itrace *itrace = container_of(analysis, struct itrace, analysis);
 
-	if (itrace->stacks) {
-		stacks__end(itrace->stacks);
-		stacks__free(itrace->stacks);
-	}
+	itrace__end_stacks(analysis);
+	stacks__free(itrace->stacks);
 	map__free(&itrace->streams, free);
 	free(itrace);
 }
@@ -389,15 +425,16 @@ int itrace__new(struct analysis **analysis, struct source *source,
 		.options = *options,
 		.reader = reader,
 		.branch_filter = branch_filter(options),
+		.follows_frames = reader->frame,
 	};
-	if (options->chain_size || options->history_size) {
+	if (options->chain_size || options->history_size || reader->frame) {
 		itrace->stacks = stacks__new(&itrace->hooks, source__machine(source));
 		if (!itrace->stacks) {
 			free(itrace);
 			return error__no_memory(error);
 		}
 	}
-	itrace->analysis.stacks = options->chain_size ? itrace->stacks : NULL;
+	itrace->analysis.stacks = options->chain_size || reader->frame ? itrace->stacks : NULL;
 	*analysis = &itrace->analysis;
 	return 0;
 }

@@ -24,6 +24,7 @@ struct itrace_options {
 	bool power; /* p */
 	bool interrupts; /* I */
 	bool errors; /* e */
+	bool skipped; /* EVENT_SKIPPED, for which there is no letter */
 	unsigned int hidden_errors; /* e-o and e-l: a set of BIT(enum flow_error) */
 	unsigned int chain_size; /* g */
 	unsigned int history_size; /* l */
@@ -85,15 +86,27 @@ struct itrace_sample {
 	u64 period;
 	u64 ipc_insns; /* since the last sample of this kind that had them; 0 if not known here */
 	u64 ipc_cycles;
-	/* Not for a branch, and only if asked for. */
+	/* Only if asked for; for a branch, only if the reader follows frames. */
 	const struct stack *stack;
 	const struct branch_history *history;
+};
+
+/* The top frame of @stack has been entered, or is being left. */
+struct frame_change {
+	const struct stack *stack;
+	/* Both NULL unless a step of that very thread is the cause. */
+	const struct flow_context *context;
+	const struct step *step;
+	bool enters;
+	unsigned int reason; /* enum enter_reason or enum leave_reason */
 };
 
 struct itrace_reader {
 	void (*sample)(struct itrace_reader *reader, const struct itrace_sample *sample);
 	/* A sample of an event that was recorded beside the trace. May be NULL. */
 	void (*other)(struct itrace_reader *reader, const struct sample *sample);
+	/* Called after the samples of the step that causes @change. May be NULL. */
+	void (*frame)(struct itrace_reader *reader, const struct frame_change *change);
 	u64 began; /* set by the analysis: the time of the first instruction, or 0 before it */
 };
 
@@ -101,5 +114,11 @@ struct itrace_reader {
 int itrace__new(struct analysis **analysis, struct source *source,
 		const struct itrace_options *options, struct itrace_reader *reader,
 		struct rtit_error *error);
+
+/* Leave the frames that are still on the stacks. Otherwise, freeing the analysis does that. */
+void itrace__end_stacks(struct analysis *analysis);
+
+/* The enum itrace_flags of the last instruction of @block. */
+unsigned int itrace__branch_flags(const struct block *block);
 
 #endif

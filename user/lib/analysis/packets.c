@@ -33,8 +33,11 @@ static size_t read_packets(void *context, const u8 *bytes, size_t size, bool *pa
 
 static void end_stream(struct packet_stream *stream)
 {
+	struct span at = stream->span;
+
+	at.offset = stream->offset;
 	if (stream->joiner.nr_held && !stream->reader->done)
-		stream->reader->note(stream->reader, &stream->span, NOTE_CUT_PACKET);
+		stream->reader->note(stream->reader, &at, NOTE_CUT_PACKET);
 	stream->joiner.nr_held = 0;
 	stream->context.bip_size = 0;
 }

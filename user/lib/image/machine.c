@@ -262,6 +262,22 @@ int machine__add_elf(struct machine *machine, const char *path, const u64 *base,
 		       common_code_added(machine, error);
 }
 
+int machine__add_bytes(struct machine *machine, const char *name, const void *bytes, size_t size,
+		       u64 base, struct rtit_error *error)
+{
+	static const struct object_ops no_ops;
+	const struct range range = {
+		.start = base,
+		.end = base + size,
+		.object = objects__add(&machine->objects, sizeof(struct object), &no_ops, name),
+		.blob = blob__new(base, bytes, size),
+	};
+	bool added = range.object && range.blob && !ranges__insert(&machine->common, &range);
+
+	blob__put(range.blob);
+	return added ? common_code_added(machine, error) : error__no_memory(error);
+}
+
 int machine__add_vdso(struct machine *machine, const void *image, size_t size)
 {
 	struct vdso_image *vdso;

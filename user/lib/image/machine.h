@@ -118,6 +118,8 @@ int machine__add_raw(struct machine *machine, const char *path, u64 from, u64 to
 		     struct rtit_error *error); /* @to is UINT64_MAX for the end of the file */
 int machine__add_elf(struct machine *machine, const char *path, const u64 *base,
 		     struct rtit_error *error); /* @base may be NULL */
+int machine__add_bytes(struct machine *machine, const char *name, const void *bytes, size_t size,
+		       u64 base, struct rtit_error *error); /* they are copied */
 
 /* File information from a stored trace. Call these before the first event. */
 int machine__expect_build_id(struct machine *machine, const char *path, const struct build_id *id);

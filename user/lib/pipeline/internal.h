@@ -46,6 +46,7 @@ struct pipeline {
 	bool ordered; /* decode with merge.c instead of split.c */
 	bool splits_in_order; /* merge.c leaves what it can to split_in_order.c */
 	bool needs_round; /* nothing more can be decoded without another round */
+	bool unflushed; /* the transition caches may hold counts */
 	bool done;
 };
 

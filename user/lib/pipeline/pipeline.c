@@ -11,6 +11,27 @@ static unsigned int count_cpus(void)
 	return sched_getaffinity(0, sizeof(cpus), &cpus) ? 1 : CPU_COUNT(&cpus);
 }
 
+static bool needs_symbols(const struct pipeline *pipeline)
+{
+	return pipeline->options.detail != DETAIL_TOTALS;
+}
+
+static void take_caches(struct pipeline *pipeline, struct pipeline *previous)
+{
+	if (needs_symbols(previous) != needs_symbols(pipeline) ||
+	    block_cache__failed(previous->blocks))
+		return;
+	pipeline->blocks = previous->blocks;
+	previous->blocks = NULL;
+	if (previous->unflushed || previous->options.detail != pipeline->options.detail ||
+	    previous->options.threads != pipeline->options.threads)
+		return;
+	pipeline->workers = previous->workers;
+	previous->workers = NULL;
+	for (unsigned int i = 0; i < pipeline->options.threads; i++)
+		pipeline->workers[i].sink = NULL;
+}
+
 int pipeline__new(struct pipeline **result, struct source *source,
 		  const struct pipeline_options *options, struct rtit_error *error)
 {
@@ -32,8 +53,12 @@ int pipeline__new(struct pipeline **result, struct source *source,
 		pipeline->options.threads = 1;
 	else if (!options->threads)
 		pipeline->options.threads = count_cpus();
-	pipeline->blocks = block_cache__new(options->detail != DETAIL_TOTALS);
-	pipeline->workers = calloc(pipeline->options.threads, sizeof(*pipeline->workers));
+	if (options->previous)
+		take_caches(pipeline, options->previous);
+	if (!pipeline->blocks)
+		pipeline->blocks = block_cache__new(needs_symbols(pipeline));
+	if (!pipeline->workers)
+		pipeline->workers = calloc(pipeline->options.threads, sizeof(*pipeline->workers));
 	if (!pipeline->blocks || !pipeline->workers || (probed && !pipeline->stops)) {
 		pipeline__free(pipeline);
 		return error__no_memory(error);
@@ -106,7 +131,9 @@ static void on_all_caches(struct pipeline *pipeline, void (*action)(struct trans
 
 void pipeline__flush(struct pipeline *pipeline)
 {
-	on_all_caches(pipeline, transition_cache__flush);
+	if (pipeline->unflushed)
+		on_all_caches(pipeline, transition_cache__flush);
+	pipeline->unflushed = false;
 }
 
 static void relocate_all(struct pipeline *pipeline)
@@ -286,6 +313,7 @@ int pipeline__advance(struct pipeline *pipeline, int timeout_ms, struct rtit_err
 
 	if (pipeline->done)
 		return 0;
+	pipeline->unflushed = true;
 	err = pipeline->needs_round ? next_round(pipeline, timeout_ms, error) : 0;
 	if (err)
 		return err;

@@ -30,14 +30,19 @@ int session__start(struct session *session, struct analysis *analysis, struct rt
 		.detail = analysis->detail,
 		.threads = session->threads,
 		.one_sink = !analysis->ops->new_sink,
+		.previous = session->pipeline,
 		.new_sink = new_sink,
 		.sample = analysis->ops->sample ? on_sample : NULL,
 		.paused = analysis->ops->paused ? on_pause : NULL,
 		.context = analysis,
 	};
+	int err;
 
 	session->analysis = analysis;
-	return pipeline__new(&session->pipeline, session->source, &options, error);
+	session->pipeline = NULL;
+	err = pipeline__new(&session->pipeline, session->source, &options, error);
+	pipeline__free(options.previous);
+	return err;
 }
 
 int session__start_profile(struct session *session, const struct profiler_options *options,
@@ -49,13 +54,22 @@ int session__start_profile(struct session *session, const struct profiler_option
 		       session__start(session, analysis, error);
 }
 
-void session__close(struct session *session)
+void session__reset(struct session *session, bool same_code)
 {
-	pipeline__free(session->pipeline);
+	if (!same_code) {
+		pipeline__free(session->pipeline);
+		session->pipeline = NULL;
+	}
 	if (session->analysis) {
 		counts__free(&session->analysis->counts);
 		session->analysis->ops->free(session->analysis);
+		session->analysis = NULL;
 	}
+}
+
+void session__close(struct session *session)
+{
+	session__reset(session, false);
 	source__close(session->source);
 	*session = (struct session){};
 }

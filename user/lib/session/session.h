@@ -31,6 +31,11 @@ struct session {
 int session__start(struct session *session, struct analysis *analysis, struct rtit_error *error);
 int session__start_profile(struct session *session, const struct profiler_options *options,
 			   struct rtit_error *error);
+/*
+ * Drop the analysis, so that the session can be started again once its source has another trace.
+ * With @same_code, what has been decoded of the code is kept.
+ */
+void session__reset(struct session *session, bool same_code);
 void session__close(struct session *session);
 
 /* The next two return 1 if there may be more to decode, 0 at the end, or a negative errno. */

@@ -3,6 +3,7 @@
 #ifndef RTIT_SOURCE_OPEN_H
 #define RTIT_SOURCE_OPEN_H
 
+#include <sys/uio.h>
 #include "source/source.h"
 
 /* A perf.data in file, pipe or directory form, or an archive; "-" is standard input. */
@@ -30,5 +31,12 @@ void source__filter(struct source *source, struct span_filter *filter);
 /* A file of bare packets. Supply the code with machine__add_raw() and machine__add_elf(). */
 int source__open_raw(struct source **source, const char *path, const struct cpu_model *cpu,
 		     const char *symfs, struct rtit_error *error);
+
+/* Bare packets in the caller's memory, at first none. Its code is supplied in the same way. */
+int source__open_memory(struct source **source, const struct cpu_model *cpu, const char *symfs,
+			struct rtit_error *error);
+/* Start such a source again, with the bytes of @parts. They are not copied. */
+int source__set_trace(struct source *source, const struct iovec *parts, size_t count,
+		      struct rtit_error *error);
 
 #endif
