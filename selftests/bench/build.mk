@@ -4,7 +4,8 @@ BENCH_TOOLS := $(patsubst selftests/%.c,$(BUILD)/%,$(wildcard selftests/bench/*.
 
 $(BUILD)/bench/libipt: BENCH_LIBS := -lipt
 $(BUILD)/bench/extract: BENCH_LIBS := $(BUILD)/librtit.a $(LIB_LIBS)
-$(BUILD)/bench/extract: $(BUILD)/librtit.a
+$(BUILD)/bench/small_traces: BENCH_LIBS := $(BUILD)/librtit.a $(LIB_LIBS) -lipt
+$(BUILD)/bench/extract $(BUILD)/bench/small_traces: $(BUILD)/librtit.a
 
 $(BENCH_TOOLS): $(BUILD)/%: selftests/%.c
 	@mkdir -p $(@D)

@@ -46,6 +46,12 @@ link() {
 tap_check 'a program links statically with what pkg-config says' link --static
 tap_check 'and dynamically' link
 tap_check 'and then needs the soname' grep -F '[librtit.so.0]' <(readelf -d "$stage/user")
+for example in user/examples/*.c; do
+	# shellcheck disable=SC2046 # the flags are several words
+	tap_check "$example builds with those flags" cc -Wall -Werror -o "$stage/user" "$example" \
+		$(PKG_CONFIG_PATH=$top/lib/pkgconfig pkg-config --cflags --libs rtit | sed "s|/opt/rtit|$top|g")
+done
+tap_check 'the header is also C++' c++ -Wall -pedantic -Werror -fsyntax-only -xc++ "$top/include/rtit.h"
 
 manual() {
 	LC_ALL=C MANWIDTH=300 man --warnings -M "$top/share/man" "$1"

@@ -89,6 +89,7 @@ static int open_packets(struct rtit_source *source, const char *path, struct rti
 	if (path)
 		return source__open_raw(&source->session.source, path, &cpu, options->symfs, error);
 	source->in_memory = true;
+	source->session.many_traces = true;
 	source->state = READ_NO_TRACE;
 	return source__open_memory(&source->session.source, &cpu, options->symfs, error);
 }

@@ -60,6 +60,11 @@ void transition_cache__free(struct transition_cache *cache)
 	free(cache);
 }
 
+size_t transition_cache__size(const struct transition_cache *cache)
+{
+	return cache ? size_of(cache) + cache->matches.mask + sizeof(struct match) : 2 * FIRST_SIZE;
+}
+
 static void flush_transition(const struct transition_cache *cache, struct transition *transition)
 {
 	transition__report(cache, transition);

@@ -14,6 +14,9 @@ struct transition_cache *transition_cache__new(enum flow_detail detail,
 					       struct flow_worker *worker);
 void transition_cache__free(struct transition_cache *cache);
 
+/* How many bytes of tables a flush reads. For NULL, how many it does in a new cache. */
+size_t transition_cache__size(const struct transition_cache *cache);
+
 /* Report the steps that were counted since the last flush. */
 void transition_cache__flush(struct transition_cache *cache);
 

@@ -34,6 +34,8 @@ struct pipeline {
 	struct pipeline_options options;
 	struct block_cache *blocks;
 	struct flow_worker *workers; /* @options.threads of them; set up when first needed */
+	/* Of each worker, or NULL. They are kept while a trace takes the reference path. */
+	struct transition_cache **transitions;
 	VEC(struct stream_queue) streams;
 	struct round round; /* its samples are those not yet delivered */
 	struct progress progress;

@@ -4,6 +4,9 @@
 #include "flow/transition_cache.h"
 #include "pipeline/internal.h"
 
+/* The fast paths save as much time on a byte of trace as a flush takes for this much cache. */
+#define FLUSH_RATIO 1024
+
 static unsigned int count_cpus(void)
 {
 	cpu_set_t cpus;
@@ -26,10 +29,12 @@ static void take_caches(struct pipeline *pipeline, struct pipeline *previous)
 	if (previous->unflushed || previous->options.detail != pipeline->options.detail ||
 	    previous->options.threads != pipeline->options.threads)
 		return;
+	/* A transition cache points to its worker. */
 	pipeline->workers = previous->workers;
+	pipeline->transitions = previous->transitions;
 	previous->workers = NULL;
-	for (unsigned int i = 0; i < pipeline->options.threads; i++)
-		pipeline->workers[i].sink = NULL;
+	previous->transitions = NULL;
+	memset(pipeline->workers, 0, pipeline->options.threads * sizeof(*pipeline->workers));
 }
 
 int pipeline__new(struct pipeline **result, struct source *source,
@@ -57,9 +62,13 @@ int pipeline__new(struct pipeline **result, struct source *source,
 		take_caches(pipeline, options->previous);
 	if (!pipeline->blocks)
 		pipeline->blocks = block_cache__new(needs_symbols(pipeline));
-	if (!pipeline->workers)
+	if (!pipeline->workers) {
 		pipeline->workers = calloc(pipeline->options.threads, sizeof(*pipeline->workers));
-	if (!pipeline->blocks || !pipeline->workers || (probed && !pipeline->stops)) {
+		pipeline->transitions = calloc(pipeline->options.threads,
+					       sizeof(*pipeline->transitions));
+	}
+	if (!pipeline->blocks || !pipeline->workers || !pipeline->transitions ||
+	    (probed && !pipeline->stops)) {
 		pipeline__free(pipeline);
 		return error__no_memory(error);
 	}
@@ -80,8 +89,8 @@ void pipeline__free(struct pipeline *pipeline)
 {
 	if (!pipeline)
 		return;
-	for (unsigned int i = 0; pipeline->workers && i < pipeline->options.threads; i++)
-		transition_cache__free(pipeline->workers[i].transitions);
+	for (unsigned int i = 0; pipeline->transitions && i < pipeline->options.threads; i++)
+		transition_cache__free(pipeline->transitions[i]);
 	vec_for_each(stream, &pipeline->streams) {
 		free(stream->decoder);
 		free(stream->replayed);
@@ -92,6 +101,7 @@ void pipeline__free(struct pipeline *pipeline)
 	vec_free(&pipeline->streams);
 	block_cache__free(pipeline->blocks);
 	free(pipeline->workers);
+	free(pipeline->transitions);
 	free(pipeline->stops);
 	free(pipeline);
 }
@@ -113,9 +123,12 @@ struct flow_worker *pipeline__worker(struct pipeline *pipeline, unsigned int ind
 	worker->no_avx2 = pipeline->options.no_avx2;
 	if (!worker->transitions && detail <= DETAIL_CALLS && !pipeline->options.reference) {
 		worker->transitions =
-			transition_cache__new(detail, source__config(pipeline->source), worker);
+			pipeline->transitions[index] ?:
+				transition_cache__new(detail, source__config(pipeline->source),
+						      worker);
 		if (!worker->transitions)
 			return NULL;
+		pipeline->transitions[index] = worker->transitions;
 	}
 	if (!worker->sink)
 		worker->sink = pipeline->options.new_sink(pipeline->options.context);
@@ -125,13 +138,13 @@ struct flow_worker *pipeline__worker(struct pipeline *pipeline, unsigned int ind
 static void on_all_caches(struct pipeline *pipeline, void (*action)(struct transition_cache *cache))
 {
 	for (unsigned int i = 0; i < pipeline->options.threads; i++)
-		if (pipeline->workers[i].transitions)
-			action(pipeline->workers[i].transitions);
+		if (pipeline->transitions[i])
+			action(pipeline->transitions[i]);
 }
 
 void pipeline__flush(struct pipeline *pipeline)
 {
-	if (pipeline->unflushed)
+	if (pipeline->unflushed && !pipeline->options.reference)
 		on_all_caches(pipeline, transition_cache__flush);
 	pipeline->unflushed = false;
 }
@@ -245,6 +258,14 @@ static int report_lost_sideband(struct pipeline *pipeline)
 	return 0;
 }
 
+/* Whether the whole trace is in the first round, and too short to be worth a flush. */
+static bool is_short(const struct pipeline *pipeline)
+{
+	return pipeline->round.last && !pipeline->workers->sink &&
+	       pipeline->progress.waiting <
+		       transition_cache__size(pipeline->transitions[0]) / FLUSH_RATIO;
+}
+
 static int next_round(struct pipeline *pipeline, int timeout_ms, struct rtit_error *error)
 {
 	struct machine *machine = source__machine(pipeline->source);
@@ -265,6 +286,8 @@ static int next_round(struct pipeline *pipeline, int timeout_ms, struct rtit_err
 	if (queue_round(pipeline) ||
 	    (pipeline->round.lost_sideband && report_lost_sideband(pipeline)))
 		return error__no_memory(error);
+	if (pipeline->options.many_traces && !pipeline->ordered && is_short(pipeline))
+		pipeline->options.reference = true;
 	return 0;
 }
 

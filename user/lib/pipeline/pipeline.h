@@ -16,6 +16,7 @@ struct pipeline_options {
 	enum flow_detail detail;
 	unsigned int threads; /* 0 for as many as the process may run at once */
 	bool one_sink; /* decode on one thread, and keep few call events in memory */
+	bool many_traces; /* the source has one after another, so a short one must cost little */
 	/*
 	 * NULL, or a pipeline that decoded an earlier trace of the source, with the same code. Its
 	 * caches are taken over where they fit, and it can then only be freed.

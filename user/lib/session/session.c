@@ -30,6 +30,7 @@ int session__start(struct session *session, struct analysis *analysis, struct rt
 		.detail = analysis->detail,
 		.threads = session->threads,
 		.one_sink = !analysis->ops->new_sink,
+		.many_traces = session->many_traces,
 		.previous = session->pipeline,
 		.new_sink = new_sink,
 		.sample = analysis->ops->sample ? on_sample : NULL,

@@ -23,6 +23,7 @@
 struct session {
 	struct source *source;
 	unsigned int threads; /* as in struct pipeline_options */
+	bool many_traces; /* likewise */
 	struct analysis *analysis;
 	struct pipeline *pipeline;
 };
