@@ -47,9 +47,8 @@ tap_check 'a program links statically with what pkg-config says' link --static
 tap_check 'and dynamically' link
 tap_check 'and then needs the soname' grep -F '[librtit.so.0]' <(readelf -d "$stage/user")
 for example in user/examples/*.c; do
-	# shellcheck disable=SC2046 # the flags are several words
-	tap_check "$example builds with those flags" cc -Wall -Werror -o "$stage/user" "$example" \
-		$(PKG_CONFIG_PATH=$top/lib/pkgconfig pkg-config --cflags --libs rtit | sed "s|/opt/rtit|$top|g")
+	tap_check "$example builds against what is installed" cc -Wall -Werror -o "$stage/user" "$example" \
+		-I"$top/include" -L"$top/lib" -lrtit
 done
 tap_check 'the header is also C++' c++ -Wall -pedantic -Werror -fsyntax-only -xc++ "$top/include/rtit.h"
 
