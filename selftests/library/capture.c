@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * capture [SETTING]... -- CMD...: trace CMD with rtit_source__open_capture(), and print "CALLS GAPS
- * EXACT": the calls of fib, the losses among the events, and whether the totals are exact. The first
- * loss is explained on standard error. Nothing is read until CMD has ended, unless it is lossless.
+ * EXACT": the calls of fib, the losses among the events, and whether the totals are exact. The
+ * first loss is explained on standard error. Unless the capture is lossless, nothing is read until
+ * CMD has ended.
  *
  * A SETTING is cpus=, event=, filter=, aux_size= or flags=, with the value of that field.
  */

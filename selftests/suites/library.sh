@@ -75,13 +75,13 @@ grep -E '^(fib|main)\+' own >compiled
 cut -d ' ' -f 2 compiled | addr2line -e fib | cut -d ' ' -f 1 >theirs
 same "its line is addr2line's" theirs <(cut -d ' ' -f 3 compiled)
 
-tap_must show calls fib.data | grep -E '^\S+ \S+ \S+ fib ' >calls
+tap_must show calls fib.data | grep -E '^\S+ \S+ \S+ fib ' >ours
 perf_script fib.data --itrace=c -F tid,ip,addr,sym,symoff | awk '$NF == "fib+0x0" { print $1, $2, $(NF - 1) }' >theirs
-same "the calls of fib are perf's" theirs <(cut -d ' ' -f 1-3 calls)
+same "the calls of fib are perf's" theirs <(cut -d ' ' -f 1-3 ours)
 perf_script fib.data --itrace=i1ig64 -F ip,sym,symoff |
 	awk -v RS= '$2 == "fib+0x0" { for (i = 2; $i ~ /^fib/; i += 2) printf "fib "; print $i }' |
 	sed 's/+.*//' >theirs
-same 'and so are their stacks' theirs <(cut -d ' ' -f 4- calls | sed 's/ main .*/ main/')
+same 'and so are their stacks' theirs <(cut -d ' ' -f 4- ours | sed 's/ main .*/ main/')
 
 line_of() {
 	grep -n -F "$1" "$top/selftests/workloads/fib.c" | cut -d : -f 1

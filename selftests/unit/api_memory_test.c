@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The public interface on traces in memory: events, stacks, names, edges, and their reuse. */
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/user.h>
 #include "rtit.h"
@@ -191,7 +192,7 @@ TEST_F(memory, a_branch_has_its_stack)
 TEST_F(memory, added_code_is_located_at_any_time)
 {
 	struct rtit_location at = { .size = sizeof(at) };
-	extern const char __executable_start[];
+	Dl_info program;
 
 	EXPECT_EQ(0, rtit_source__locate(source, 0x1020, RTIT_NAME_LINE, &at, NULL));
 	EXPECT_STREQ("code", at.object);
@@ -201,7 +202,8 @@ TEST_F(memory, added_code_is_located_at_any_time)
 		     rtit_source__locate(source, 0x5000, 0, &at, &error));
 	EXPECT_EQ(NULL, at.object);
 
-	ASSERT_EQ(0, rtit_source__add_elf(source, "/proc/self/exe", (uintptr_t)__executable_start,
+	ASSERT_NE(0, dladdr(seen, &program));
+	ASSERT_EQ(0, rtit_source__add_elf(source, "/proc/self/exe", (uintptr_t)program.dli_fbase,
 					  NULL));
 	ASSERT_EQ(0,
 		  rtit_source__locate(source, (uintptr_t)see_stack + 1, RTIT_NAME_LINE, &at, NULL));
@@ -305,7 +307,7 @@ TEST_F(memory, a_damaged_trace_decodes_as_in_a_new_source)
 		trace.all.len = 0;
 		for (int laps = rand_r(&seed) % 100; laps >= 0; laps--)
 			spell__trace(&trace, START LAP LAP LAP LAP LAP LAST_LAP);
-		for (int faults = rand_r(&seed) % 8; faults; faults--)
+		for (int faults = rand_r(&seed) % 8; faults && trace.all.len; faults--)
 			trace.all.items[rand_r(&seed) % trace.all.len] = rand_r(&seed);
 		ASSERT_EQ(0, rtit_source__open_memory(&source, NULL, NULL));
 		add_code(CODE);

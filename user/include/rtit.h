@@ -149,7 +149,7 @@ RTIT_API int rtit_source__open_capture(struct rtit_source **source,
 				       struct rtit_error *error);
 
 /**
- * rtit_source__open_memory() - make a source for bare packets in memory; see rtit_source__set_trace()
+ * rtit_source__open_memory() - make a source for the packets that rtit_source__set_trace() gives
  * @source: where to put the source
  * @options: may be NULL
  * @error: why it failed

@@ -15,7 +15,8 @@ static const struct {
 	},
 	{
 		DOUBT_MODIFIED,
-		"the file is newer than the recording, which has no build ID for it, so it may not be what ran; link it with " SAY_BUILD_ID,
+		"the file is newer than the recording, which has no build ID for it, so it may not be what ran; "
+		"link it with " SAY_BUILD_ID,
 	},
 	{
 		DOUBT_REPLACED,

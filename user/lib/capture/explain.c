@@ -48,7 +48,8 @@ static int explain_trace(const struct capture *capture, int errnum, struct rtit_
 	if (errnum == EOPNOTSUPP && capture->options.lossless)
 		return error__set(
 			error, errnum,
-			"this kernel does not export task_work_add, so a module cannot make a task wait; trace without " SAY_LOSSLESS);
+			"this kernel does not export task_work_add, so a module cannot make a task wait; "
+			"trace without " SAY_LOSSLESS);
 	return error__set(
 		error, errnum,
 		"the driver refuses to trace with '%s' (config %#llx): %s; 'rtit caps' shows what this processor can do",
@@ -61,10 +62,10 @@ int capture__explain_open(const struct capture *capture, const struct event *eve
 	if (errnum == EACCES || errnum == EPERM)
 		return explain_permission(capture, event, tid, errnum, error);
 	if (errnum == EMFILE || errnum == ENFILE)
-		return error__set(
-			error, errnum,
-			"too many open files: each thread takes some on each CPU; raise the hard limit (" SAY_HARD_LIMIT_NOFILE
-			"), or use " SAY_PER_THREAD);
+		return error__set(error, errnum,
+				  "too many open files: each thread takes some on each CPU; "
+				  "raise the hard limit (" SAY_HARD_LIMIT_NOFILE
+				  "), or use " SAY_PER_THREAD);
 	if (errnum == ENOMEM)
 		return error__no_memory(error);
 	if (errnum == ENOENT && capture->options.cgroup && event == capture->trace)

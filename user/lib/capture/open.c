@@ -175,8 +175,8 @@ static int add_filters(struct capture *capture, struct rtit_error *error)
 	if (filters.of_kernel && capture->trace->attr.exclude_kernel)
 		return error__set(
 			error, EINVAL,
-			"a filter with no @ FILE is in the kernel, which is not traced; add the file, or " SAY_EVENT
-			" %s//k",
+			"a filter with no @ FILE is in the kernel, which is not traced; add the file, "
+			"or " SAY_EVENT " %s//k",
 			capture->pmu.name);
 	return 0;
 }
@@ -277,10 +277,10 @@ static void fill_in_meta(struct capture *capture)
 	if (meta->per_cpu && meta__is_timed(meta))
 		meta->switches = options->pid ? SWITCHES_OF_TASKS : SWITCHES_CPU_WIDE;
 	else if (meta->per_cpu)
-		capture__doubt(
-			capture,
-			"without %s, the threads on a CPU cannot be told apart; use " SAY_PER_THREAD,
-			meta->time.mult ? "TSC packets" : "a stable TSC");
+		capture__doubt(capture,
+			       "without %s, the threads on a CPU cannot be told apart; "
+			       "use " SAY_PER_THREAD,
+			       meta->time.mult ? "TSC packets" : "a stable TSC");
 }
 
 static void enable(const struct capture *capture, bool trace)

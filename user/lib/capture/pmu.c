@@ -184,7 +184,8 @@ static int explain_absence(const char *sysfs, const char *name, struct rtit_erro
 	if (!processor_has_pt())
 		return error__set(
 			error, ENODEV,
-			"this processor has no Intel PT, or a hypervisor hides it; trace on an Intel machine from Broadwell on, or on the emulated one (make demo). Stored traces decode anywhere" SAY_WITH_INPUT);
+			"this processor has no Intel PT, or a hypervisor hides it; trace on an Intel machine from Broadwell on, or on the emulated one (make demo). "
+			"Stored traces decode anywhere" SAY_WITH_INPUT);
 	if (name && strcasecmp(name, PMU_RTIT) != 0)
 		return error__set(error, ENODEV,
 				  "there is no PMU %s; 'rtit caps' shows the one in use", name);

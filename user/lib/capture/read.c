@@ -247,7 +247,8 @@ bool capture__wait(struct capture *capture, int timeout_ms, int wake_fd)
 	    capture->deserted_ms && monotonic_ms() > capture->deserted_ms + EXIT_MS)
 		capture__doubt(
 			capture,
-			"tracing ended before the command did; if its first thread exits before the others, leave out " SAY_PER_THREAD);
+			"tracing ended before the command did; if its first thread exits before the others, "
+			"leave out " SAY_PER_THREAD);
 	return ready;
 }
 

@@ -21,7 +21,8 @@ static const struct {
 	},
 	[FLOW_NO_CODE] = {
 		"no_code",
-		"the trace runs where no instruction is known; give JIT code a jitdump file, and " SAY_RAW_CODE,
+		"the trace runs where no instruction is known; give JIT code a jitdump file, "
+		"and " SAY_RAW_CODE,
 	},
 	[FLOW_UNKNOWN_INSN] = {
 		"unknown_instruction",

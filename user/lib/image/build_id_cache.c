@@ -207,10 +207,9 @@ int build_id_cache__add(const struct build_id_cache *cache, struct pins *pins,
 				  addition.failed, addition.failed == 1 ? "file is" : "files are",
 				  cache->dir, addition.first_failure.message);
 	if (!all)
-		return error__set(
-			error, EMFILE,
-			"some files are not kept in the build-ID cache; raise the limit on open files (" SAY_LIMIT_NOFILE
-			")");
+		return error__set(error, EMFILE,
+				  "some files are not kept in the build-ID cache; "
+				  "raise the limit on open files (" SAY_LIMIT_NOFILE ")");
 	return 0;
 }
 

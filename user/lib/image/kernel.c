@@ -302,9 +302,9 @@ static int name_module(struct kernel *kernel, const struct sideband *event)
 	range.object = objects__add(kernel->objects, sizeof(struct object), &ops, event->mmap.path);
 	if (!range.object)
 		return -ENOMEM;
-	object__fail(
-		range.object,
-		"the module's code was not kept with the trace; record with rtit, or with " SAY_PERF_KCORE);
+	object__fail(range.object,
+		     "the module's code was not kept with the trace; record with rtit, "
+		     "or with " SAY_PERF_KCORE);
 	return history__change(kernel->history, event->time, CHANGE_MAP, &range);
 }
 

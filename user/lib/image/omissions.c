@@ -5,8 +5,8 @@
 
 static const char *const explanations[] = {
 	[OMITTED_AT_EXEC] =
-		"from its exec on, where the kernel drops the events of a program that is set-user-ID, set-group-ID or unreadable; as root, trace it " SAY_BY_CPUS
-		", or " SAY_BY_PID " once it runs",
+		"from its exec on, where the kernel drops the events of a program that is set-user-ID, set-group-ID or unreadable; as root, "
+		"trace it " SAY_BY_CPUS ", or " SAY_BY_PID " once it runs",
 	[OMITTED_BUSY] = "because another tracer has it; stop that one first",
 	[OMITTED_DENIED] = "for lack of permission; run as its owner, or as root",
 };

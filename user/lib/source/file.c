@@ -233,7 +233,8 @@ static int find_trace(struct file_source *file, struct rtit_error *error)
 static const char *remedy_for_loss(const struct meta *meta)
 {
 	if (meta->snapshot)
-		return "a snapshot keeps only the newest trace of each CPU, so use a larger " SAY_RECORDED_AUX_SIZE;
+		return "a snapshot keeps only the newest trace of each CPU, "
+		       "so use a larger " SAY_RECORDED_AUX_SIZE;
 	if (meta__trace_event(meta)->attr.config1 & RTIT_CONFIG1_LOSSLESS)
 		return "record with a larger " SAY_RECORDED_BUFFERS;
 	return "record " SAY_LOSSLESSLY ", or a larger " SAY_RECORDED_BUFFERS;

@@ -8,10 +8,14 @@
 #define RTIT_UTIL_WORDING_H
 
 #ifdef IN_LIBRTIT
-#define WORDING(programs, library) library
+#define FOR_PROGRAMS(...)
+#define FOR_LIBRARY(text) text
 #else
-#define WORDING(programs, library) programs
+#define FOR_PROGRAMS(text) text
+#define FOR_LIBRARY(...)
 #endif
+
+#define WORDING(programs, library) FOR_PROGRAMS(programs) FOR_LIBRARY(library)
 
 /* Sources and their code. */
 #define SAY_SYMFS	 WORDING("--symfs", "rtit_options.symfs")
