@@ -60,11 +60,15 @@ slow_request() {
 		"$status $(snapshots) $(grep handled errors)"
 	has "$1: the tree names the slow function" '^handle_request took 1\.[0-9]+ s' "$stopped" \
 		'was in compact_cache' "$(row look_up 1)" "$(row compact_cache 1)" \
-		'^ +(9[0-9][0-9] ms|1\.[0-9]+ s) +100\.0% .* handle_request$'
+		'\| +(9[0-9][0-9] ms|1\.[0-9]+ s) +100\.0% .* handle_request$'
 }
 
 part_slow() {
 	slow_request busy 1001
+	has "it leads with the difference from a typical call" \
+		'^A typical call, the median of [0-9]+ others, took [0-9.]+ [num]s' \
+		'^The largest difference, .* was in compact_cache: .*, against none' \
+		'^ +[0-9.]+ [num]s +1 \|.* look_up$' '^ +- +- \|.* compact_cache$'
 	tap_equal "the answer can be had again" "$(cat answer)" "$(tap_must rtit catch -i perf.data)"
 	if [[ $stopped == *frozen* ]]; then
 		tap_equal "the trace ends with the slow request, the 701st" "701 0 0" \

@@ -199,7 +199,7 @@ void incident__print(FILE *out, const struct incident *incident)
 			"\nThe snapshot has no trace of %s: it was idle, or its trace was overwritten.\n",
 			mark->tid < 0 ? "the target" : "that thread");
 	else if (mark->kind == TRIGGER_SLOW)
-		slow_call__print(out, &incident->call);
+		slow_call__print(out, incident);
 	if (own->state.tid && shows_own_state(mark)) {
 		print_state(out, own, mark->time);
 		fputs(".\n", out);

@@ -8,6 +8,6 @@
 /* The answer of rtit catch, for people. */
 void incident__print(FILE *out, const struct incident *incident);
 /* The part of it that says where a slow call spent its time. */
-void slow_call__print(FILE *out, const struct slow_call *call);
+void slow_call__print(FILE *out, const struct incident *incident);
 
 #endif

@@ -8,15 +8,62 @@
 #define LEAST_SHARE 0.01
 #define MOST_LEVELS 64
 
-static void print_row(FILE *out, const struct call_node *node, const char *name, u64 whole,
-		      int level)
+struct printer {
+	FILE *out;
+	const struct profile *profile;
+	const struct profile *typical; /* or NULL */
+	u64 whole;
+};
+
+/* @usual is the same chain of calls in the typical call, or NULL if that has none. */
+static void print_row(const struct printer *printer, const struct call_node *node,
+		      const struct call_node *usual, const char *name, int level)
 {
+	FILE *out = printer->out;
+
+	if (usual)
+		fprintf(out, "%9s %7" PRIu64 " |", text__duration(usual->total.time).text,
+			usual->calls);
+	else if (printer->typical)
+		fprintf(out, "%9s %7s |", "-", "-");
 	fprintf(out, "%9s %5.1f%% %9s %9" PRIu64 " %13" PRIu64 "  %*s",
-		text__duration(node->total.time).text, 100.0 * node->total.time / MAX(whole, 1),
+		text__duration(node->total.time).text,
+		100.0 * node->total.time / MAX(printer->whole, 1),
 		text__duration(node->self.time).text, node->calls, node->total.instructions,
 		2 * level, "");
 	escape__print(out, name, 0);
 	fputc('\n', out);
+}
+
+/* The child of @usual, which may be NULL, that has the function of @node; or NULL. */
+static const struct call_node *find_usual(const struct printer *printer,
+					  const struct call_node *usual,
+					  const struct call_node *node)
+{
+	const struct profile *typical = printer->typical;
+
+	if (!usual)
+		return NULL;
+	for (const struct call_node *it = usual + 1; it < typical->nodes.items + usual->end;
+	     it = typical->nodes.items + it->end)
+		if (!function__compare_ids(&typical->functions.items[it->index],
+					   &printer->profile->functions.items[node->index]))
+			return it;
+	return NULL;
+}
+
+/* The sum of the callees of @usual. */
+static struct call_node sum_callees(const struct printer *printer, const struct call_node *usual)
+{
+	struct call_node sum = {};
+
+	for (const struct call_node *it = usual + 1;
+	     it < printer->typical->nodes.items + usual->end;
+	     it = printer->typical->nodes.items + it->end) {
+		sum.calls += it->calls;
+		sum.total.time += it->total.time;
+	}
+	return sum;
 }
 
 /* The most time first. */
@@ -54,39 +101,73 @@ static const struct call_node *next_child(const struct profile *profile,
 }
 
 /* Each child that is shown has over 1% of the time, so few searches are needed. */
-static void print_subtree(FILE *out, const struct profile *profile, const struct call_node *node,
-			  u64 whole, int level)
+static void print_subtree(const struct printer *printer, const struct call_node *node,
+			  const struct call_node *usual, int level)
 {
-	const struct call_node *child = NULL;
-	struct call_node rest;
+	struct call_node rest,
+		usual_rest = usual ? sum_callees(printer, usual) : (struct call_node){};
+	const struct profile *profile = printer->profile;
+	const struct call_node *child = NULL, *usual_child;
 	char name[64];
 	size_t count;
 
-	print_row(out, node, profile__node_name(profile, node), whole, level++);
+	print_row(printer, node, usual, profile__node_name(profile, node), level++);
 	while ((child = next_child(profile, node, child, &rest, &count))) {
 		bool only_leaf = count == 1 && child + 1 == profile->nodes.items + child->end;
 
 		if (!only_leaf &&
-		    (level >= MOST_LEVELS || child->total.time <= LEAST_SHARE * whole))
+		    (level >= MOST_LEVELS || child->total.time <= LEAST_SHARE * printer->whole))
 			break;
-		print_subtree(out, profile, child, whole, level);
+		usual_child = find_usual(printer, usual, child);
+		usual_rest.calls -= usual_child ? usual_child->calls : 0;
+		usual_rest.total.time -= usual_child ? usual_child->total.time : 0;
+		print_subtree(printer, child, usual_child, level);
 	}
 	snprintf(name, sizeof(name), "... %zu more", count);
-	if (count)
-		print_row(out, &rest, name, whole, level);
+	if (count || usual_rest.calls)
+		print_row(printer, &rest, usual_rest.calls ? &usual_rest : NULL,
+			  count ? name : "... only in the typical call", level);
 }
 
-void slow_call__print(FILE *out, const struct slow_call *call)
+static void print_difference(FILE *out, const struct incident *incident)
 {
+	const struct call_difference *largest = &incident->difference;
+	u64 usual = incident->typical.profile.nodes.items[1].total.time;
+
+	if (incident->other_calls == 1)
+		fprintf(out, "\nThe snapshot has one other call, which took %s.",
+			text__duration(usual).text);
+	else
+		fprintf(out, "\nA typical call, the median of %s others, took %s.",
+			text__number(incident->other_calls).text, text__duration(usual).text);
+	fputc('\n', out);
+	if (!largest->function)
+		return;
+	fprintf(out, "The largest difference, +%s, was in ",
+		text__duration(largest->time - largest->typical_time).text);
+	escape__print(out, function__label(largest->function), 0);
+	fprintf(out, ": %s, against %s.\n", text__duration(largest->time).text,
+		largest->typical_time ? text__duration(largest->typical_time).text : "none");
+}
+
+void slow_call__print(FILE *out, const struct incident *incident)
+{
+	const struct slow_call *call = &incident->call;
+	const struct profile *typical = &incident->typical.profile;
 	const struct call_node *root = call->profile.nodes.len ? &call->profile.nodes.items[1] :
 								 NULL;
+	const struct printer printer = { out, &call->profile,
+					 root && typical->nodes.len ? typical : NULL,
+					 root ? root->total.time : 0 };
 
 	if (!call->whole)
 		fprintf(out,
 			"The snapshot has only %s of this call, and may lack some callers; raise -m.\n",
-			text__duration(root ? root->total.time : 0).text);
+			text__duration(printer.whole).text);
+	if (printer.typical)
+		print_difference(out, incident);
 	if (call->culprit) {
-		fprintf(out, "\nThe largest part, %s, was in ",
+		fprintf(out, "%sThe largest part, %s, was in ", printer.typical ? "" : "\n",
 			text__duration(call->culprit_time).text);
 		escape__print(out, function__label(call->culprit), 0);
 		if (call->culprit_untraced > call->culprit_time / 2)
@@ -95,10 +176,12 @@ void slow_call__print(FILE *out, const struct slow_call *call)
 		fputs(".\n", out);
 	}
 	if (root) {
-		fprintf(out, "\n%9s %6s %9s %9s %13s  %s\n", "time", "share", "self", "calls",
+		fputc('\n', out);
+		if (printer.typical)
+			fprintf(out, "%9s %7s |", "typical", "calls");
+		fprintf(out, "%9s %6s %9s %9s %13s  %s\n", "time", "share", "self", "calls",
 			"instructions", "function");
-		print_subtree(out, &call->profile, root, root->total.time, 0);
+		print_subtree(&printer, root, printer.typical ? &typical->nodes.items[1] : NULL, 0);
 	}
 	text__warnings(out, "warning: ", &call->profile);
-	text__advice(out, "hint: ", &call->profile);
 }

@@ -64,6 +64,11 @@ static inline struct tree_node **call_tree__bucket(const struct call_tree *tree,
 	return &tree->buckets[mixed * UINT64_C(0x9e3779b97f4a7c15) >> tree->shift];
 }
 
+static inline bool call_tree__has(const struct call_tree *tree, const void *node)
+{
+	return (uintptr_t)node - (uintptr_t)tree->nodes < tree->nr_nodes * sizeof(*tree->nodes);
+}
+
 /* The child of @parent that has @key, or NULL. */
 static inline struct tree_node *call_tree__find(const struct call_tree *tree,
 						const struct tree_node *parent, const void *key)

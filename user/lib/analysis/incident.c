@@ -10,6 +10,7 @@ struct incident_pass {
 	struct stacks *stacks; /* each one's data is where its thread last went */
 	struct cutoff cutoff;
 	struct call_counter counter; /* of a slow call */
+	struct call_counter typical; /* of another call of that function; zeroed if there is none */
 	int err;
 };
 
@@ -141,21 +142,25 @@ static void on_step(struct sink *sink, const struct flow_context *context, const
 		take_step(sink, context, step);
 }
 
-static struct call_counter *counter_of(struct stack_hooks *hooks)
-{
-	return &container_of(hooks, struct incident_pass, hooks)->counter;
-}
-
 static void on_enter(struct stack_hooks *hooks, struct stack *stack, struct frame *frame,
 		     enum enter_reason reason)
 {
-	call_counter__enter(counter_of(hooks), stack, frame, reason);
+	struct incident_pass *pass = container_of(hooks, struct incident_pass, hooks);
+
+	frame->data = NULL;
+	if (pass->incident->other_calls)
+		call_counter__enter(&pass->typical, stack, frame, reason);
+	if (!frame->data)
+		call_counter__enter(&pass->counter, stack, frame, reason);
 }
 
 static void on_leave(struct stack_hooks *hooks, struct stack *stack, struct frame *frame,
 		     enum leave_reason reason)
 {
-	call_counter__leave(counter_of(hooks), stack, frame, reason);
+	struct incident_pass *pass = container_of(hooks, struct incident_pass, hooks);
+
+	call_counter__leave(&pass->typical, stack, frame, reason);
+	call_counter__leave(&pass->counter, stack, frame, reason);
 }
 
 static void free_pass(struct analysis *analysis)
@@ -164,6 +169,7 @@ static void free_pass(struct analysis *analysis)
 
 	stacks__free(pass->stacks);
 	call_counter__free(&pass->counter);
+	call_counter__free(&pass->typical);
 	free(pass);
 }
 
@@ -180,6 +186,7 @@ int incident_pass__new(struct incident_pass **result, struct analysis **analysis
 	if (!pass)
 		return error__no_memory(error);
 	incident->mark = *mark;
+	incident->other_calls = point->other_calls;
 	incident->recorded = machine__recording_time(source__machine(source));
 	machine__keep_history(source__machine(source));
 	*pass = (struct incident_pass){
@@ -192,7 +199,8 @@ int incident_pass__new(struct incident_pass **result, struct analysis **analysis
 		.cutoff = { mark, *point, 0 },
 	};
 	if (!pass->stacks ||
-	    (slow && call_counter__init(&pass->counter, point->call, point->tid))) {
+	    (slow && call_counter__init(&pass->counter, point->call, point->tid)) ||
+	    (point->other_calls && call_counter__init(&pass->typical, point->typical, -1))) {
 		free_pass(&pass->analysis);
 		return error__no_memory(error);
 	}
@@ -302,7 +310,12 @@ int incident_pass__finish(struct incident_pass *pass)
 	vec_free(&states);
 	if (err || incident->mark.kind != TRIGGER_SLOW)
 		return err;
-	return call_counter__finish(&pass->counter, &incident->call);
+	err = call_counter__finish(&pass->counter, &incident->call);
+	if (err || !incident->other_calls)
+		return err;
+	return call_counter__finish(&pass->typical, &incident->typical) ?:
+		       slow_call__compare(&incident->call, &incident->typical,
+					  &incident->difference);
 }
 
 void incident__free(struct incident *incident)
@@ -314,4 +327,5 @@ void incident__free(struct incident *incident)
 	vec_free(&incident->others);
 	vec_free(&incident->stray.chain);
 	profile__free(&incident->call.profile);
+	profile__free(&incident->typical.profile);
 }

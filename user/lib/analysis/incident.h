@@ -56,7 +56,11 @@ struct incident {
 	struct last_branch branches[INCIDENT_BRANCHES]; /* the oldest first */
 	size_t nr_branches;
 
+	/* Of a slow call. */
 	struct slow_call call;
+	struct slow_call typical; /* the median of the other calls; no nodes if there are none */
+	u64 other_calls;
+	struct call_difference difference;
 };
 
 struct incident_pass;

@@ -79,11 +79,20 @@ static struct tree_node *node_without_caller(struct call_counter *counter,
 	return call_tree__child(tree, top, frame);
 }
 
+/* The counter of another call may have its own nodes in the same stack's frames. */
+static struct tree_node *caller_of(const struct call_counter *counter, const struct stack *stack,
+				   const struct frame *frame)
+{
+	struct tree_node *node = stack->depth > 1 ? frame[-1].data : NULL;
+
+	return call_tree__has(&counter->tree, node) ? node : NULL;
+}
+
 /* NULL if @frame is outside the call. */
 static struct tree_node *node_for(struct call_counter *counter, const struct stack *stack,
 				  const struct frame *frame, enum enter_reason reason)
 {
-	struct tree_node *parent = stack->depth > 1 ? frame[-1].data : NULL;
+	struct tree_node *parent = caller_of(counter, stack, frame);
 	const struct call_id *id = &counter->id;
 	bool is_call = frame->entry == id->entry && frame->insns == id->insns &&
 		       frame->time == id->time;
@@ -120,13 +129,12 @@ void call_counter__enter(struct call_counter *counter, const struct stack *stack
 {
 	struct tree_node *node, *wait;
 
-	frame->data = NULL;
 	if (counter->stack && counter->stack != stack)
 		return;
 	node = counter->ended ? NULL : node_for(counter, stack, frame, reason);
 	if (!node && !counter->stack)
 		return;
-	frame->data = node;
+	frame->data = node ?: frame->data;
 	if (node && reason != ENTER_RESUMED)
 		node->calls++;
 	if (counter->waiting) {
@@ -143,9 +151,10 @@ void call_counter__leave(struct call_counter *counter, const struct stack *stack
 {
 	if (counter->stack != stack)
 		return;
-	if (reason == LEAVE_SUSPENDED && !counter->waiting)
+	if (reason == LEAVE_SUSPENDED && !counter->waiting &&
+	    call_tree__has(&counter->tree, frame->data))
 		counter->waiting = frame->data;
-	charge(counter, stack, stack->depth > 1 ? frame[-1].data : NULL);
+	charge(counter, stack, caller_of(counter, stack, frame));
 }
 
 static bool is_wait(const char *name)
@@ -153,17 +162,24 @@ static bool is_wait(const char *name)
 	return !strcmp(name, "[untraced]") || !strcmp(name, suspended);
 }
 
-/* Waiting counts for the function that entered the kernel, or the scheduler. */
+/* For each function, the time that it waited after it entered the kernel or the scheduler. */
+static u64 *waiting_times(const struct profile *profile)
+{
+	u64 *times = calloc(profile->functions.len + 1, sizeof(*times));
+
+	vec_for_each(node, &profile->nodes)
+		if (times && node->depth > 1 && is_wait(profile__node_name(profile, node)))
+			times[profile->nodes.items[node->parent].index] += node->self.time;
+	return times;
+}
+
 static int find_culprit(struct slow_call *call)
 {
 	const struct profile *profile = &call->profile;
-	u64 *untraced = calloc(profile->functions.len, sizeof(*untraced));
+	u64 *untraced = waiting_times(profile);
 
 	if (!untraced)
 		return -ENOMEM;
-	vec_for_each(node, &profile->nodes)
-		if (node->depth > 1 && is_wait(profile__node_name(profile, node)))
-			untraced[profile->nodes.items[node->parent].index] += node->self.time;
 	for (size_t i = 0; i < profile->functions.len; i++) {
 		const struct function *function = &profile->functions.items[i];
 		u64 time = function->self.time + untraced[i];
@@ -176,6 +192,35 @@ static int find_culprit(struct slow_call *call)
 	}
 	free(untraced);
 	return 0;
+}
+
+int slow_call__compare(const struct slow_call *call, const struct slow_call *typical,
+		       struct call_difference *largest)
+{
+	const struct function *functions = typical->profile.functions.items;
+	u64 *waits = waiting_times(&call->profile), *usual_waits = waiting_times(&typical->profile);
+	int err = waits && usual_waits ? 0 : -ENOMEM;
+	struct map by_hash = {};
+
+	*largest = (struct call_difference){};
+	vec_for_each(function, &typical->profile.functions)
+		err = err ?: map__put(&by_hash, function__hash(function), function);
+	for (size_t i = 0; !err && i < call->profile.functions.len; i++) {
+		const struct function *function = &call->profile.functions.items[i];
+		const struct function *usual = map__get(&by_hash, function__hash(function));
+		const struct call_difference own = {
+			function, function->self.time + waits[i],
+			usual ? usual->self.time + usual_waits[usual - functions] : 0
+		};
+
+		if (!is_wait(function->name) &&
+		    difference(own.time, own.typical_time) > largest->time - largest->typical_time)
+			*largest = own;
+	}
+	map__free(&by_hash, NULL);
+	free(waits);
+	free(usual_waits);
+	return err;
 }
 
 int call_counter__finish(struct call_counter *counter, struct slow_call *call)

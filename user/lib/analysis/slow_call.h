@@ -25,6 +25,13 @@ struct slow_call {
 	u64 culprit_untraced;
 };
 
+/* The function whose own time, counted in that way, most exceeds what it has in a typical call. */
+struct call_difference {
+	const struct function *function; /* NULL if none does */
+	u64 time;
+	u64 typical_time;
+};
+
 /* Counts what runs within that call. */
 struct call_counter {
 	struct call_id id;
@@ -48,9 +55,11 @@ struct call_id call_id__of(const struct stack *stack, const struct trigger_mark 
 /* These return 0 or -ENOMEM. Free @counter and @call->profile in either case. */
 int call_counter__init(struct call_counter *counter, struct call_id id, s32 tid);
 int call_counter__finish(struct call_counter *counter, struct slow_call *call);
+int slow_call__compare(const struct slow_call *call, const struct slow_call *typical,
+		       struct call_difference *largest);
 void call_counter__free(struct call_counter *counter);
 
-/* In the second pass, call these from the stack hooks. */
+/* In the second pass, call these from the stack hooks. A frame's data must start as NULL. */
 void call_counter__enter(struct call_counter *counter, const struct stack *stack,
 			 struct frame *frame, enum enter_reason reason);
 void call_counter__leave(struct call_counter *counter, const struct stack *stack,

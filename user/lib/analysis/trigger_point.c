@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/trigger_point.h"
+#include "analysis/typical_call.h"
 
 /* A signal finds a thread just after a SYSCALL or an INT3, or else where it was interrupted. */
 #define LONGEST_TRAP 2
@@ -9,6 +10,7 @@ struct trigger_search {
 	const struct trigger_mark *mark;
 	struct trigger_point *point;
 	struct stacks *stacks;
+	struct typical_search typical;
 	struct map exits; /* how many each thread has made */
 	bool exact; /* the chosen exit is at the trigger's address */
 };
@@ -66,6 +68,7 @@ static void free_search(struct analysis *analysis)
 	struct trigger_search *search = container_of(analysis, struct trigger_search, analysis);
 
 	stacks__free(search->stacks);
+	typical_search__free(&search->typical);
 	map__free(&search->exits, NULL);
 	free(search);
 }
@@ -92,8 +95,10 @@ int trigger_search__new(struct analysis **analysis, struct source *source,
 			      .sink = { .step = on_step, .call_event = on_call_event } },
 		.mark = mark,
 		.point = point,
-		.stacks = stacks__new(NULL, source__machine(source)),
 	};
+	typical_search__init(&search->typical, mark);
+	search->stacks = stacks__new(mark->kind == TRIGGER_SLOW ? &search->typical.hooks : NULL,
+				     source__machine(source));
 	if (!search->stacks) {
 		free(search);
 		return error__no_memory(error);
@@ -101,6 +106,16 @@ int trigger_search__new(struct analysis **analysis, struct source *source,
 	search->analysis.stacks = search->stacks;
 	*analysis = &search->analysis;
 	return 0;
+}
+
+void trigger_search__finish(struct analysis *analysis)
+{
+	struct trigger_search *search = container_of(analysis, struct trigger_search, analysis);
+	struct trigger_point *point = search->point;
+
+	point->other_calls = typical_search__choose(&search->typical, &point->call,
+						    &point->typical);
+	analysis->counts.out_of_memory |= search->typical.out_of_memory;
 }
 
 /* Only intel_pt, which cannot freeze, leaves trace from before a pause, with nothing to mark it. */

@@ -14,11 +14,15 @@ struct trigger_point {
 	s32 tid; /* for a snapshot on demand, of the last thread to run */
 	u64 exit; /* which of that thread's, from 1; or 0 */
 	struct call_id call; /* of a slow call */
+	struct call_id typical; /* of the median of the function's other calls, if it has any */
+	u64 other_calls;
 };
 
 /* An analysis that fills in @point. Fails if @source is no snapshot. */
 int trigger_search__new(struct analysis **analysis, struct source *source,
 			struct trigger_point *point, struct rtit_error *error);
+/* After the last step. */
+void trigger_search__finish(struct analysis *analysis);
 
 struct cutoff {
 	const struct trigger_mark *mark; /* NULL admits everything */

@@ -152,7 +152,10 @@ int session__find_trigger(struct session *session, struct trigger_point *point,
 
 	err = err ?: session__start(session, analysis, error);
 	err = err ?: session__run(session, NULL, NULL, error);
-	return err ?: analysis->counts.out_of_memory ? error__no_memory(error) : 0;
+	if (err)
+		return err;
+	trigger_search__finish(analysis);
+	return analysis->counts.out_of_memory ? error__no_memory(error) : 0;
 }
 
 int session__incident(struct session *first, struct session *second, struct incident *incident,
