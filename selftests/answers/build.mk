@@ -17,4 +17,15 @@ $(ANSWERS)/covered: selftests/answers/covered.c
 	@mkdir -p $(@D)
 	$(CC) $(ANSWER_FLAGS) -O0 -o $@ $(abspath $<)
 
-test-programs: $(ANSWERS)/scenes $(ANSWERS)/throws $(ANSWERS)/covered
+# A second build of a real program: rtit itself, with one more line, from another directory.
+PATCHED := $(ANSWERS)/patched
+
+$(PATCHED)/dump.c: user/export/dump.c
+	@mkdir -p $(@D)
+	sed '/^\tselect_stream(dump, span);/a \\tfor (volatile size_t i = 0; i < packet->size; i++) {}' $< >$@
+
+$(PATCHED)/rtit-next: $(PATCHED)/dump.c $(RTIT_OBJS) $(INTERNAL)
+	$(CC) $(ALL_CFLAGS) $(USER_INCLUDES) -fPIC -fvisibility=hidden -c -o $(@D)/dump.o $<
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(@D)/dump.o $(RTIT_OBJS) $(INTERNAL) $(RTIT_LIBS)
+
+test-programs: $(PATCHED)/rtit-next $(ANSWERS)/scenes $(ANSWERS)/throws $(ANSWERS)/covered

@@ -19,12 +19,13 @@ rtit() {
 }
 
 # record [VM OPTION]...: in one guest, run "rtit record -o NAME.data ARGS" for each line
-# "NAME ARGS" of standard input. With $start_cpu set, each target starts on that CPU.
+# "NAME ARGS" of standard input. With $start_cpu set, each target starts on that CPU. With
+# $fixed_addresses, none are randomised.
 record() {
 	sed -E 's/^([^ ]+) /rtit record -o \1.data /' >record.sh
 	tap_check "record $(cut -d" " -f4 record.sh | paste -sd" ")" \
 		"$top/selftests/vm/run" --timeout 120 "$@" -- \
-		${start_cpu:+taskset -c "$start_cpu"} sh -e record.sh
+		${start_cpu:+taskset -c "$start_cpu"} ${fixed_addresses:+setarch -R} sh -e record.sh
 }
 
 # folded NAME [OPTION]...

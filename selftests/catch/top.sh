@@ -46,7 +46,7 @@ first='object\|'
 last="(\|$any > \[untraced\] ?)?\|\|"
 
 terminal new-session -d -x 120 -y 30 cat
-start -- "$rates" 40
+start --lossless -- "$rates" 40
 shows "a CMD's counts stay when it has ended" "since the start \[ended\]\|0 errors, 0 overflows, 0 gaps"
 shows "they are exact" "\| 2,000 16,000 $any often rates\|"
 keys c
@@ -61,7 +61,11 @@ keys Enter c Enter
 shows "callers on Enter" "$first 1,960 $any < tick rates\| 40 $any < heavy rates\| 2,000 $any often rates$last"
 keys Up Enter
 shows "callers and callees of a caller" "$first 40 $any < tick rates\| 40 $any heavy rates\| 40 $any > often rates$last"
-keys Left Left Left
+keys d
+shows "d opens the code of the selected function" '\|# heavy in .*, 40 calls\|.* count line source\|'
+keys End
+shows "down to its last instruction" ' 40 [0-9a-f]+: (ret|jmp)'
+keys Left Left Left Left
 shows "back to all functions" "$first 2,000 $any often rates\|$any [a-z_]+ .*\|q quit"
 keys / evil Enter
 shows "a name stays text" 'evil\\x1b\]0;owned\\x07'
@@ -136,6 +140,10 @@ tap_check "the target runs on" kill "$target"
 tap_must rtit record -- "$rates" 3 2>errors
 start -i perf.data
 shows "a stored trace" "\[ended\].*\| 150 1,200 $any often "
+start -i perf.data --function heavy --percent-limit 0.001
+shows "narrowed" "only --function heavy.*\| 3 24 $any often "
+start -i perf.data --sort command
+shows "by command" "command\| - [0-9,]+ - - rates\|\|"
 
 rtitd 2>log &
 daemon=$!
@@ -144,6 +152,9 @@ start --capture "$(rtit start --stacks -- "$rates" 3)"
 wait_for matches "q quit"
 keys a c / often Enter Enter
 shows "a capture of rtitd" "$first 147 $any < tick rates\| 3 $any < heavy rates\| 150 1,200 $any often "
+tap_equal "profile narrows such a capture too" "3 true" \
+	"$(tap_must rtit profile --json --function heavy --sort object --capture 1 |
+		jq -r '"\(.functions[] | select(.name == "often").calls) \(.objects[0].instructions == .instructions)"')"
 kill "$daemon"
 shows "it says when rtitd has gone" 'rtit: .*rtitd.*status 1 echo'
 

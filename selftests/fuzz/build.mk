@@ -31,6 +31,11 @@ FUZZ_OBJS += $(FUZZ_GDB_OBJS)
 
 $(BUILD)/fuzz/gdb: $(FUZZ_GDB_OBJS)
 
+FUZZ_DIFF_OBJS := $(addprefix $(BUILD)/fuzz/objects/user/export/,diff_json.o diff_text.o svg.o table.o text.o)
+FUZZ_OBJS += $(FUZZ_DIFF_OBJS)
+
+$(BUILD)/fuzz/diff: $(FUZZ_DIFF_OBJS)
+
 $(BUILD)/fuzz/flow: $(FUZZ_FLOW_OBJS) | $(BUILD)/fuzz/flow-seeds
 
 $(BUILD)/fuzz/flow-seeds: selftests/fuzz/seeds/flow.c $(UNIT_SUPPORT) $(INTERNAL)

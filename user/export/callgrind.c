@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Callgrind's format, for callgrind_annotate and KCachegrind: instructions by line, and calls. */
+/* Callgrind's format, for callgrind_annotate and KCachegrind: instructions, jumps and calls. */
 #include <inttypes.h>
 #include <string.h>
 #include "util/escape.h"
@@ -13,6 +13,9 @@ struct printer {
 	const char *file; /* that line numbers are in */
 	bool *named; /* whether each function's number has been given its name */
 	char **labels;
+	const struct profile_insn *insn; /* the next of each to be printed */
+	const struct profile_jump *jump;
+	const struct profile_call *call;
 };
 
 static void print_path(FILE *out, const char *field, const char *path)
@@ -44,6 +47,25 @@ static void change_file(struct printer *printer, const char *file)
 	printer->file = file;
 }
 
+static int compare_places(const void *left, const void *right)
+{
+	const struct profile_insn *a = left, *b = right;
+
+	return ascending(a->function, b->function) ?: ascending(a->address, b->address);
+}
+
+/* NULL if it did not run. */
+static const struct profile_insn *find_insn(const struct profile *profile, u32 function,
+					    u64 address)
+{
+	const struct profile_insn key = { .address = address, .function = function };
+
+	return profile->instructions.len ?
+		       bsearch(&key, profile->instructions.items, profile->instructions.len,
+			       sizeof(key), compare_places) :
+		       NULL;
+}
+
 static void print_call(struct printer *printer, const struct profile_call *call)
 {
 	static const char *const fields[] = { "cob", "cfi", "cfn" };
@@ -54,15 +76,46 @@ static void print_call(struct printer *printer, const struct profile_call *call)
 	change_file(printer, call->file);
 	print_function(printer, fields, call->callee);
 	/* A call from before the trace counts too: readers take a cost without calls for self. */
-	fprintf(printer->out, "calls=%" PRIu64 " %u\n%u %" PRIu64 "\n", MAX(call->calls, 1),
-		callee->line, call->line, call->total.instructions);
+	fprintf(printer->out, "calls=%" PRIu64 " 0x%" PRIx64 " %u\n0x%" PRIx64 " %u %" PRIu64 "\n",
+		MAX(call->calls, 1), callee->address, callee->line, call->address, call->line,
+		call->total.instructions);
+}
+
+/* A jump to another function is among the calls. */
+static void print_jump(struct printer *printer, const struct profile_insn *from,
+		       const struct profile_jump *jump)
+{
+	const struct profile_insn *to = find_insn(printer->profile, jump->function, jump->to);
+	FILE *out = printer->out;
+
+	if (!to || jump->is_call || jump->to_function != jump->function)
+		return;
+	if (to->file != from->file)
+		print_path(out, "jfi", to->file);
+	if (from->conditional)
+		fprintf(out, "jcnd=%" PRIu64 "/%" PRIu64, jump->count, from->count);
+	else
+		fprintf(out, "jump=%" PRIu64, jump->count);
+	fprintf(out, " 0x%" PRIx64 " %u\n0x%" PRIx64 " %u\n", to->address, to->line, from->address,
+		from->line);
+}
+
+#define is_within(item, list) ((item) && (item) < (list).items + (list).len)
+
+static void print_insn(struct printer *printer, const struct profile_insn *insn)
+{
+	change_file(printer, insn->file);
+	fprintf(printer->out, "0x%" PRIx64 " %u %" PRIu64 "\n", insn->address, insn->line,
+		insn->count);
+	while (is_within(printer->jump, printer->profile->jumps) &&
+	       printer->jump->function == insn->function && printer->jump->from == insn->address)
+		print_jump(printer, insn, printer->jump++);
 }
 
 static void print_functions(struct printer *printer)
 {
 	static const char *const fields[] = { "ob", "fl", "fn" };
 	const struct profile *profile = printer->profile;
-	size_t line = 0, call = 0;
 
 	for (u32 i = 0; i < profile->functions.len; i++) {
 		bool is_code = profile->functions.items[i].object;
@@ -72,15 +125,13 @@ static void print_functions(struct printer *printer)
 			print_function(printer, fields, i);
 			printer->file = profile->functions.items[i].file;
 		}
-		for (; line < profile->lines.len && profile->lines.items[line].function == i;
-		     line++) {
-			change_file(printer, profile->lines.items[line].file);
-			fprintf(printer->out, "%u %" PRIu64 "\n", profile->lines.items[line].line,
-				profile->lines.items[line].self.instructions);
-		}
-		for (; call < profile->calls.len && profile->calls.items[call].caller == i; call++)
+		while (is_within(printer->insn, profile->instructions) &&
+		       printer->insn->function == i)
+			print_insn(printer, printer->insn++);
+		for (; is_within(printer->call, profile->calls) && printer->call->caller == i;
+		     printer->call++)
 			if (is_code)
-				print_call(printer, &profile->calls.items[call]);
+				print_call(printer, printer->call);
 	}
 }
 
@@ -91,13 +142,17 @@ int callgrind__print(FILE *out, const struct profile *profile)
 		.profile = profile,
 		.named = calloc(profile->functions.len + 1, sizeof(bool)),
 		.labels = text__labels(profile),
+		.insn = profile->instructions.items,
+		.jump = profile->jumps.items,
+		.call = profile->calls.items,
 	};
 	int err = printer.named && printer.labels ? 0 : -ENOMEM;
 
 	if (!err) {
 		fputs("# callgrind format\nversion: 1\ncreator: rtit\n", out);
+		text__narrowing(out, "desc: Narrowed: ", profile);
 		text__warnings(out, "desc: Warning: ", profile);
-		fprintf(out, "positions: line\nevents: Ir\nsummary: %" PRIu64 "\n",
+		fprintf(out, "positions: instr line\nevents: Ir\nsummary: %" PRIu64 "\n",
 			profile->totals.instructions);
 		print_functions(&printer);
 	}

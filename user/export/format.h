@@ -14,6 +14,8 @@ struct profile_format {
 	unsigned int shows; /* the flags that a user may ask for in this format */
 	/* Returns 0 or -ENOMEM. Errors in writing are left in @out. */
 	int (*print)(FILE *out, const struct profile *profile);
+	unsigned int prefers; /* more flags, which a user gets unless the cost is declined */
+	bool has_limit; /* it can leave out what is below profile.percent_limit */
 	bool binary;
 	bool is_table; /* for a terminal; it begins with the warnings */
 };
@@ -23,6 +25,9 @@ extern const struct profile_format totals_formats[], profile_formats[];
 
 int text__totals(FILE *out, const struct profile *profile);
 int text__functions(FILE *out, const struct profile *profile);
+/* Parts of that: the tables of objects, commands and processes, and a line for any narrowing. */
+int text__groups(FILE *out, const struct profile *profile);
+void text__narrowing(FILE *out, const char *prefix, const struct profile *profile);
 int folded__print(FILE *out, const struct profile *profile);
 int svg__print(FILE *out, const struct profile *profile);
 int pprof__print(FILE *out, const struct profile *profile);

@@ -21,6 +21,12 @@ struct encoder {
 	u8 *packed;
 	size_t room;
 	s64 nr_strings;
+	char **labels;
+	struct map
+		mappings; /* each of these four has the ID or the index of what has been written */
+	struct map files;
+	struct map functions;
+	struct map locations;
 	int err;
 };
 
@@ -114,47 +120,91 @@ static void put_head(struct encoder *encoder)
 	free(warnings);
 }
 
-/* The ID of the mapping of @function, which is that of the first function in it. */
-static u64 put_mapping(struct encoder *encoder, struct map *firsts, struct function *function)
+/* Give @key the next ID of @ids, and return that. */
+static u64 new_id(struct encoder *encoder, struct map *ids, u64 key)
 {
-	const struct function *first = map__get(firsts, (uintptr_t)function->object);
+	uintptr_t id = ids->len + 1;
+
+	encoder->err = encoder->err ?: map__put(ids, key, (void *)id);
+	return id;
+}
+
+static u64 known_id(const struct map *ids, u64 key)
+{
+	return (uintptr_t)map__get(ids, key);
+}
+
+static u64 put_mapping(struct encoder *encoder, const struct function *function)
+{
+	bool lines = profile__has(encoder->profile, PROFILE_LINE_TOTALS);
 	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
 
-	mapping.id = (first ?: function) - encoder->profile->functions.items + 1;
-	if (first)
+	mapping.id = known_id(&encoder->mappings, (uintptr_t)function->object);
+	if (mapping.id)
 		return mapping.id;
-	encoder->err = encoder->err ?: map__put(firsts, (uintptr_t)function->object, function);
+	mapping.id = new_id(encoder, &encoder->mappings, (uintptr_t)function->object);
 	mapping.filename = put_string(encoder, function__object(function));
 	mapping.has_functions = true;
+	mapping.has_has_filenames = lines;
+	mapping.has_filenames = lines;
+	mapping.has_has_line_numbers = lines;
+	mapping.has_line_numbers = lines;
 	PUT_ONE(encoder, mapping, &mapping);
 	return mapping.id;
 }
 
-/* Each function has one location, with the same ID. */
-static void put_functions(struct encoder *encoder, char **labels)
+static u64 put_file(struct encoder *encoder, const char *file)
 {
-	const struct profile *profile = encoder->profile;
-	struct map firsts = {};
+	uintptr_t index = file ? known_id(&encoder->files, (uintptr_t)file) : 0;
 
-	for (size_t i = 0; i < profile->functions.len; i++) {
-		struct function *function = &profile->functions.items[i];
-		Pprof__Location location = PPROF__LOCATION__INIT;
-		Pprof__Function record = PPROF__FUNCTION__INIT;
-		Pprof__Line line = PPROF__LINE__INIT;
-
-		record.id = i + 1;
-		record.name = put_string(encoder, labels[i]);
-		/* pprof cuts angle brackets out of a name that equals its system name. */
-		if (function->symbol && strcmp(function->symbol, function->name))
-			record.system_name = put_string(encoder, function->symbol);
-		PUT_ONE(encoder, function, &record);
-		line.function_id = record.id;
-		location.id = record.id;
-		location.mapping_id = put_mapping(encoder, &firsts, function);
-		location.line = &line;
-		PUT_ONE(encoder, location, &location);
+	if (file && !index) {
+		index = put_string(encoder, file);
+		encoder->err = encoder->err ?:
+				       map__put(&encoder->files, (uintptr_t)file, (void *)index);
 	}
-	map__free(&firsts, NULL);
+	return index;
+}
+
+/* A line has no file of its own, so a function has a record for each file that it has lines in. */
+static u64 put_function(struct encoder *encoder, const struct line_node *node)
+{
+	const struct function *function = &encoder->profile->functions.items[node->function];
+	Pprof__Function record = PPROF__FUNCTION__INIT;
+	u64 file = put_file(encoder, node->file), key = file << 32 | node->function;
+
+	record.id = known_id(&encoder->functions, key);
+	if (record.id)
+		return record.id;
+	record.id = new_id(encoder, &encoder->functions, key);
+	record.name = put_string(encoder, encoder->labels[node->function]);
+	/* pprof cuts angle brackets out of a name that equals its system name. */
+	if (function->symbol && strcmp(function->symbol, function->name))
+		record.system_name = put_string(encoder, function->symbol);
+	record.has_filename = file;
+	record.filename = (s64)file;
+	PUT_ONE(encoder, function, &record);
+	return record.id;
+}
+
+static u64 put_location(struct encoder *encoder, const struct line_node *node)
+{
+	Pprof__Location location = PPROF__LOCATION__INIT;
+	Pprof__Line line = PPROF__LINE__INIT;
+	u64 key;
+
+	line.function_id = put_function(encoder, node);
+	key = line.function_id << 32 | node->line;
+	location.id = known_id(&encoder->locations, key);
+	if (location.id)
+		return location.id;
+	line.has_line = node->line;
+	line.line = node->line;
+	location.id = new_id(encoder, &encoder->locations, key);
+	location.mapping_id = put_mapping(encoder,
+					  &encoder->profile->functions.items[node->function]);
+	location.line = &line;
+	PUT_ONE(encoder, location, &location);
+	return location.id;
 }
 
 /* From the windows that were traced, estimate the whole time. */
@@ -165,13 +215,30 @@ static s64 scale(const struct profile *profile, u64 value)
 	return coverage > 0 && coverage < 1 ? (s64)((double)value / coverage + 0.5) : (s64)value;
 }
 
-/* @locations has room for @deepest, and is filled from its end, since the leaf comes first. */
-static void put_samples(struct encoder *encoder, u64 *locations, u32 deepest)
+/* The nodes are those of lines if the profile has them, and else those of functions. */
+static bool get_node(const struct profile *profile, size_t index, struct line_node *node)
+{
+	const struct call_node *call;
+
+	if (index >= (profile->line_nodes.len ?: profile->nodes.len))
+		return false;
+	if (profile->line_nodes.len) {
+		*node = profile->line_nodes.items[index];
+		return true;
+	}
+	call = &profile->nodes.items[index];
+	*node = (struct line_node){ call->index, call->depth, NULL, 0, call->calls, call->self };
+	return true;
+}
+
+/* @locations has room for any stack, and is filled from its end, since the leaf comes first. */
+static void put_samples(struct encoder *encoder, u64 *locations)
 {
 	Pprof__Label name = PPROF__LABEL__INIT, tid = PPROF__LABEL__INIT,
 		     *labels[] = { &name, &tid };
 	const struct profile *profile = encoder->profile;
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
+	struct line_node node;
 
 	name.key = put_string(encoder, "thread");
 	name.has_str = true;
@@ -179,19 +246,18 @@ static void put_samples(struct encoder *encoder, u64 *locations, u32 deepest)
 	tid.has_num = true;
 	sample.label = labels;
 	sample.n_label = profile__has(profile, PROFILE_THREADS) ? 2 : 1;
-	vec_for_each(node, &profile->nodes) {
-		s64 values[] = { scale(profile, node->calls),
-				 scale(profile, node->self.instructions),
-				 scale(profile, node->self.time) };
+	for (size_t i = 0; get_node(profile, i, &node); i++) {
+		s64 values[] = { scale(profile, node.calls), scale(profile, node.self.instructions),
+				 scale(profile, node.self.time) };
 
-		if (!node->depth) {
-			name.str = put_string(encoder, profile__node_name(profile, node));
-			tid.num = profile->threads.items[node->index].tid;
+		if (!node.depth) {
+			name.str = put_string(encoder, profile->threads.items[node.function].comm);
+			tid.num = profile->threads.items[node.function].tid;
 			continue;
 		}
-		sample.location_id = locations + deepest - node->depth;
-		sample.location_id[0] = node->index + 1;
-		sample.n_location_id = node->depth;
+		sample.location_id = locations + PROFILE_MAX_DEPTH - node.depth;
+		sample.location_id[0] = put_location(encoder, &node);
+		sample.n_location_id = node.depth;
 		sample.value = values;
 		sample.n_value = ARRAY_SIZE(values);
 		if (values[0] || values[1] || values[2])
@@ -201,27 +267,30 @@ static void put_samples(struct encoder *encoder, u64 *locations, u32 deepest)
 
 int pprof__print(FILE *out, const struct profile *profile)
 {
-	struct encoder encoder = { .out = out, .profile = profile };
-	char **labels = text__labels(profile);
-	u32 deepest = 1;
-	u64 *locations;
+	struct encoder encoder = { .out = out,
+				   .profile = profile,
+				   .labels = text__labels(profile) };
+	u64 *locations = calloc(PROFILE_MAX_DEPTH, sizeof(*locations));
 
-	vec_for_each(node, &profile->nodes)
-		deepest = MAX(deepest, node->depth);
-	locations = calloc(deepest, sizeof(*locations));
-	if (labels && locations &&
+	if (encoder.labels && locations &&
 	    deflateInit2(&encoder.stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
 			 Z_DEFAULT_STRATEGY) == Z_OK) {
 		put_head(&encoder);
-		put_functions(&encoder, labels);
-		put_samples(&encoder, locations, deepest);
+		/* pprof takes the first mapping for the program. */
+		vec_for_each(function, &profile->functions)
+			put_mapping(&encoder, function);
+		put_samples(&encoder, locations);
 		compress_bytes(&encoder, 0, Z_FINISH);
 		deflateEnd(&encoder.stream);
 	} else {
 		encoder.err = -ENOMEM;
 	}
+	map__free(&encoder.mappings, NULL);
+	map__free(&encoder.files, NULL);
+	map__free(&encoder.functions, NULL);
+	map__free(&encoder.locations, NULL);
 	free(encoder.packed);
 	free(locations);
-	text__free_labels(labels);
+	text__free_labels(encoder.labels);
 	return encoder.err;
 }

@@ -7,19 +7,26 @@
 
 #define MAX_BYTES	BIT(27)
 #define MAX_LINE_LENGTH 120
+#define TAB_WIDTH	4
 
 struct source_file {
 	char *bytes;
-	VEC(const char *) lines;
+	VEC(struct text_line) lines;
 };
 
 static void split(struct source_file *file)
 {
-	for (char *tab = file->bytes; (tab = strchr(tab, '\t'));)
-		*tab = ' ';
-	for (char *rest = file->bytes, *line; (line = strsep(&rest, "\n"));) {
-		line = parse__trim(line);
-		line[strnlen(line, MAX_LINE_LENGTH)] = '\0';
+	for (char *rest = file->bytes, *text; (text = strsep(&rest, "\n"));) {
+		struct text_line line = {};
+
+		for (const char *at = text; *at == ' ' || *at == '\t'; at++)
+			line.indent += *at == ' ' ? 1 : TAB_WIDTH - line.indent % TAB_WIDTH;
+		for (char *tab = text; (tab = strchr(tab, '\t'));)
+			*tab = ' ';
+		text = parse__trim(text);
+		text[strnlen(text, MAX_LINE_LENGTH)] = '\0';
+		line.text = text;
+		line.indent = MIN(line.indent, MAX_LINE_LENGTH);
 		if (vec_add(&file->lines, line))
 			return;
 	}
@@ -40,7 +47,7 @@ static void load(struct source_text *text, struct source_file *file, const char 
 	io__close(&fd);
 }
 
-const char *source_text__line(struct source_text *text, const char *path, unsigned int line)
+struct text_line source_text__get(struct source_text *text, const char *path, unsigned int line)
 {
 	struct source_file *file = map__get(&text->files, (uintptr_t)path);
 
@@ -48,11 +55,11 @@ const char *source_text__line(struct source_text *text, const char *path, unsign
 		file = calloc(1, sizeof(*file));
 		if (!file || map__put(&text->files, (uintptr_t)path, file)) {
 			free(file);
-			return NULL;
+			return (struct text_line){};
 		}
 		load(text, file, path);
 	}
-	return line && line <= file->lines.len ? file->lines.items[line - 1] : NULL;
+	return line && line <= file->lines.len ? file->lines.items[line - 1] : (struct text_line){};
 }
 
 static void free_file(void *value)

@@ -13,8 +13,19 @@ struct source_text {
 	size_t bytes; /* of all of those */
 };
 
-/* Without the white space around it. NULL if it is not known. @file must stay at its address. */
-const char *source_text__line(struct source_text *text, const char *file, unsigned int line);
+struct text_line {
+	const char *text; /* without the white space around it; NULL if it is not known */
+	unsigned int indent; /* in columns */
+};
+
+/* @file must stay at its address. */
+struct text_line source_text__get(struct source_text *text, const char *file, unsigned int line);
 void source_text__free(struct source_text *text);
+
+static inline const char *source_text__line(struct source_text *text, const char *file,
+					    unsigned int line)
+{
+	return source_text__get(text, file, line).text;
+}
 
 #endif

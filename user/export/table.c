@@ -4,6 +4,7 @@
 #include <string.h>
 #include "util/escape.h"
 #include "export/format.h"
+#include "profile/groups.h"
 
 #define NAME_WIDTH 32
 /* The call tree leaves out what is below this part of the whole, as perf report does. */
@@ -20,6 +21,7 @@ struct table {
 	FILE *out;
 	const struct profile *profile;
 	struct cost whole;
+	u64 least; /* the weight of the smallest row that is shown */
 	bool totals; /* it has the columns that need stacks */
 	VEC(struct row) rows;
 	int err;
@@ -29,10 +31,8 @@ static void add_row(struct table *table, struct row row)
 {
 	if (!row.calls && !row.self.instructions && !row.total.instructions && !row.total.time)
 		return;
-	if (vec_push(&table->rows))
-		table->rows.items[table->rows.len - 1] = row;
-	else
-		table->err = -ENOMEM;
+	if (profile__shows(table->profile, table->least, row.self, row.total))
+		table->err = table->err ?: vec_add(&table->rows, row);
 }
 
 static int compare_rows(const void *left, const void *right, void *context)
@@ -150,7 +150,7 @@ static void add_siblings(struct table *table, u32 first, u32 end)
 
 static void print_threads(struct table *table)
 {
-	struct table threads = { .profile = table->profile };
+	struct table threads = { .profile = table->profile, .least = table->least };
 
 	add_siblings(&threads, 0, table->profile->nodes.len);
 	vec_for_each(row, &threads.rows)
@@ -168,7 +168,7 @@ static void print_branches(struct table *table, u32 first, u32 end)
 		struct row row = table->rows.items[i];
 		const struct call_node *node = &table->profile->nodes.items[row.index];
 
-		if (percent(table, row.total) < TREE_PERCENT)
+		if (!table->profile->percent_limit && percent(table, row.total) < TREE_PERCENT)
 			break;
 		print_numbers(table, &row);
 		fprintf(table->out, "%*s", node->depth, "");
@@ -185,7 +185,8 @@ static void print_branches(struct table *table, u32 first, u32 end)
 
 static void print_tree(struct table *table)
 {
-	fprintf(table->out, "\n# call tree, down to %.1f%%\n", TREE_PERCENT);
+	fprintf(table->out, "\n# call tree, down to %g%%\n",
+		table->profile->percent_limit ?: TREE_PERCENT);
 	print_head(table, "function", "object");
 	print_branches(table, 0, table->profile->nodes.len);
 }
@@ -220,11 +221,12 @@ static void print_durations(struct table *table)
 	/* The longest first, whatever the weight. */
 	vec_for_each(function, &table->profile->functions) {
 		u64 max = function->durations.max;
+		const struct row row = { function - functions, function->durations.count,
+					 .total = { max, max } };
 
-		if (function->durations.count)
-			add_row(table,
-				(struct row){ function - functions, function->durations.count,
-					      .total = { max, max } });
+		if (!table->err && row.calls &&
+		    profile__shows(table->profile, table->least, function->self, function->total))
+			table->err = vec_add(&table->rows, row);
 	}
 	sort_rows(table, 0);
 	fprintf(table->out, "# %11s %10s %10s %10s %10s %19s %7s  %-*s  %s\n", "calls", "min",
@@ -243,21 +245,68 @@ static void print_durations(struct table *table)
 	table->rows.len = 0;
 }
 
+static void print_group(const struct table *table, const struct grouping *grouping,
+			const struct group *group, bool timed)
+{
+	FILE *out = table->out;
+
+	fprintf(out, "%7.2f%% %15s", percent(table, group->self),
+		text__number(group->self.instructions).text);
+	if (timed)
+		fprintf(out, " %10s", text__duration(group->self.time).text);
+	if (grouping->count)
+		fprintf(out, " %13s  ", text__number(group->count).text);
+	else
+		fprintf(out, " %13d  ", group->pid);
+	escape__print(out, group->name, 0);
+	fputc('\n', out);
+}
+
+static void print_groups(struct table *table, const struct grouping *grouping)
+{
+	bool timed = table->totals && grouping->flag == PROFILE_OBJECTS;
+	struct groups groups = {};
+
+	table->err = table->err ?: profile__groups(table->profile, grouping->flag, &groups);
+	fprintf(table->out, "# %6s %15s%s %13s  %s\n", "share", "instructions",
+		timed ? "       time" : "", grouping->count ?: "pid",
+		grouping->count ? grouping->name : "command");
+	vec_for_each(group, &groups)
+		if (profile__shows(table->profile, table->least, group->self, group->self))
+			print_group(table, grouping, group, timed);
+	vec_free(&groups);
+}
+
+static struct table new_table(FILE *out, const struct profile *profile)
+{
+	return (struct table){ out, profile, profile__whole(profile), profile__least_shown(profile),
+			       .totals = profile__has(profile, PROFILE_STACKS) };
+}
+
+int text__groups(FILE *out, const struct profile *profile)
+{
+	struct table table = new_table(out, profile);
+
+	for (const struct grouping *grouping = groupings; grouping->flag; grouping++)
+		if (profile__has(profile, grouping->flag))
+			print_groups(&table, grouping);
+	return table.err;
+}
+
 int text__functions(FILE *out, const struct profile *profile)
 {
 	const struct totals *totals = &profile->totals;
-	struct table table = { out,
-			       profile,
-			       { totals->instructions, 0 },
-			       .totals = profile__has(profile, PROFILE_STACKS) };
+	struct table table = new_table(out, profile);
 
-	vec_for_each(function, &profile->functions)
-		table.whole.time += function->self.time;
 	fprintf(out, "# %s instructions, %s calls; %s errors, %s overflows, %s gaps\n",
 		text__number(totals->instructions).text, text__number(totals->calls).text,
 		text__number(totals->errors).text, text__number(totals->overflows).text,
 		text__number(totals->gaps).text);
+	text__narrowing(out, "# ", profile);
+	if (profile->percent_limit)
+		fprintf(out, "# rows below %g%% are not shown\n", profile->percent_limit);
 	text__warnings(out, "# warning: ", profile);
+	table.err = text__groups(out, profile);
 	if (profile__has(profile, PROFILE_DURATIONS))
 		print_durations(&table);
 	if (profile__has(profile, PROFILE_LINES))
@@ -266,8 +315,17 @@ int text__functions(FILE *out, const struct profile *profile)
 		print_tree(&table);
 	else if (profile__has(profile, PROFILE_THREADS))
 		print_threads(&table);
-	else if (!(profile->flags & (PROFILE_DURATIONS | PROFILE_LINES)))
+	else if (!(profile->flags & (PROFILE_DURATIONS | PROFILE_LINES | PROFILE_GROUPS)))
 		print_all_functions(&table);
 	vec_free(&table.rows);
 	return table.err;
+}
+
+void text__narrowing(FILE *out, const char *prefix, const struct profile *profile)
+{
+	if (!profile->narrowed)
+		return;
+	fprintf(out, "%sonly ", prefix);
+	escape__print(out, profile->narrowed, 0);
+	fprintf(out, "; that leaves out %s instructions\n", text__number(profile->left_out).text);
 }

@@ -309,8 +309,10 @@ int rtit_source__profile(struct rtit_source *source,
 	struct profile profile = {};
 	int err = start_reading(source, out, error);
 
+	if (err)
+		return err;
 	session->threads = source->options.threads;
-	err = err ?: session__start_profile(session, &options, error);
+	err = session__start_profile(session, &options, error);
 	err = err ?: session__run(session, NULL, NULL, error);
 	err = err ?: session__profile(session, &profile, error);
 	if (!err)

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 #include "options/profile_request.h"
+#include "profile/groups.h"
 #include "util/parse.h"
 
-#define IMPLY_STACKS  (PROFILE_TREE | PROFILE_DURATIONS | PROFILE_THREADS | PROFILE_BY_TIME)
-#define OF_ONE_OBJECT (PROFILE_COVERAGE | PROFILE_BLOCKS)
+#define IMPLY_STACKS (PROFILE_TREE | PROFILE_DURATIONS | PROFILE_THREADS | PROFILE_BY_TIME)
+#define SORT_KEYS    (PROFILE_FUNCTIONS | PROFILE_LINES | PROFILE_THREADS | PROFILE_GROUPS)
 
 enum {
 	KEY_CHILDREN = 0x100,
 	KEY_DURATIONS,
 	KEY_INLINE,
 	KEY_WEIGHT,
-	KEY_OBJECT,
 };
 
 const struct argp_option profile_request_options[] = {
@@ -19,10 +19,10 @@ const struct argp_option profile_request_options[] = {
 	{ "call-graph", 'g', NULL, 0, "Show the call tree", 0 },
 	{ "durations", KEY_DURATIONS, NULL, 0, "Show each function's median, p99 and slowest call",
 	  0 },
-	{ "sort", 's', "KEY", 0, "Count by function (the default), thread or line", 0 },
+	{ "sort", 's', "KEY", 0,
+	  "Count by function (the default), line, object, thread, process or command", 0 },
 	{ "inline", KEY_INLINE, NULL, 0, "Count an inlined function as a function of its own", 0 },
 	{ "weight", KEY_WEIGHT, "W", 0, "Weigh by instructions (the default) or time", 0 },
-	{ "object", KEY_OBJECT, "FILE", 0, "For lcov and bolt: only this program or library", 0 },
 	{},
 };
 
@@ -40,74 +40,103 @@ static const struct choice {
 	{ KEY_INLINE, PROFILE_INLINED, .spelling = "--inline" },
 	{ KEY_WEIGHT, PROFILE_BY_TIME, "time", "--weight time", "by_time" },
 	{ KEY_WEIGHT, .word = "instructions" },
-	{ 's', PROFILE_THREADS, "thread", .spelling = "--sort thread" },
+	{ 's', PROFILE_FUNCTIONS, "function", .spelling = "--sort function" },
 	{ 's', PROFILE_LINES, "line", .spelling = "--sort line" },
-	{ 's', PROFILE_THREADS, .word = "tid" },
+	{ 's', PROFILE_TREE, "stack", .spelling = "--sort stack" },
+	{ 's', PROFILE_OBJECTS, "object", .spelling = "--sort object" },
+	{ 's', PROFILE_THREADS, "thread", .spelling = "--sort thread" },
+	{ 's', PROFILE_PROCESSES, "process", .spelling = "--sort process" },
+	{ 's', PROFILE_COMMANDS, "command", .spelling = "--sort command" },
+	{ 's', PROFILE_FUNCTIONS, .word = "sym" },
+	{ 's', PROFILE_FUNCTIONS, .word = "symbol" },
 	{ 's', PROFILE_LINES, .word = "srcline" },
-	{ 's', .word = "function" },
-	{ 's', .word = "sym" },
-	{ 's', .word = "symbol" },
+	{ 's', PROFILE_OBJECTS, .word = "dso" },
+	{ 's', PROFILE_THREADS, .word = "tid" },
+	{ 's', PROFILE_PROCESSES, .word = "pid" },
+	{ 's', PROFILE_COMMANDS, .word = "comm" },
 	{},
 };
 
-static bool choose(struct profile_request *request, int key, const char *word)
+static const struct choice *find(int key, const char *word)
 {
-	for (const struct choice *choice = choices; choice->key; choice++) {
-		if (choice->key == key && (!choice->word || !strcasecmp(word, choice->word))) {
-			request->asked |= choice->flag;
-			return true;
-		}
+	for (const struct choice *choice = choices; choice->key; choice++)
+		if (choice->key == key && (!choice->word || !strcasecmp(word, choice->word)))
+			return choice;
+	return NULL;
+}
+
+static int refuse_key(const char *word, unsigned int allowed, struct rtit_error *error)
+{
+	char names[128], *at = names;
+
+	for (const struct choice *choice = choices; choice->key; choice++)
+		if (choice->key == 's' && choice->spelling && (choice->flag & allowed))
+			at = stpcpy(stpcpy(at, at == names ? "" : ", "), choice->word);
+	return error__set(error, EINVAL, "--sort: '%s' is not one of %s", word, names);
+}
+
+int sort_keys__parse(char *keys, unsigned int allowed, unsigned int *flags,
+		     struct rtit_error *error)
+{
+	for (char *word; (word = strsep(&keys, ","));) {
+		const struct choice *choice = find('s', parse__trim(word));
+
+		if (!choice || !(choice->flag & allowed))
+			return refuse_key(word, allowed, error);
+		*flags |= choice->flag;
 	}
-	return false;
+	return 0;
+}
+
+int weight__parse(char *weight, unsigned int *flags, struct rtit_error *error)
+{
+	const struct choice *choice = find(KEY_WEIGHT, parse__trim(weight));
+
+	if (!choice)
+		return error__set(error, EINVAL, "--weight: '%s' is not instructions or time",
+				  weight);
+	*flags = (*flags & ~PROFILE_BY_TIME) | choice->flag;
+	return 0;
 }
 
 int profile_request__parse(struct profile_request *request, int key, char *arg,
 			   struct rtit_error *error)
 {
-	char *word;
+	const struct choice *choice;
 
-	switch (key) {
-	case KEY_OBJECT:
-		request->object = arg;
-		return 0;
-	case KEY_WEIGHT:
-		request->asked &= ~PROFILE_BY_TIME;
-		if (!choose(request, key, parse__trim(arg)))
-			return error__set(error, EINVAL,
-					  "--weight: '%s' is not instructions or time", arg);
-		return 0;
-	case 's':
-		while ((word = strsep(&arg, ",")))
-			if (!choose(request, key, parse__trim(word)))
-				return error__set(error, EINVAL,
-						  "--sort: '%s' is not function, thread or line",
-						  word);
-		return 0;
-	default:
-		return choose(request, key, "") ? 0 : -ENOENT;
-	}
+	if (key == 's')
+		return sort_keys__parse(arg, SORT_KEYS | PROFILE_TREE, &request->asked, error);
+	if (key == KEY_WEIGHT)
+		return weight__parse(arg, &request->asked, error);
+	choice = find(key, "");
+	request->asked |= choice ? choice->flag : 0;
+	return choice ? 0 : -ENOENT;
 }
 
-static int refuse(const struct profile_request *request, const char *option, unsigned int shown,
-		  unsigned int needed, struct rtit_error *error)
+static int refuse(const struct profile_request *request, const struct choice *choice,
+		  struct rtit_error *error)
 {
 	char names[128], *at = names;
 
 	for (const struct profile_format *format = profile_formats; format->name; format++)
-		if ((format->shows & shown) || (format->needs & needed))
+		if (format->shows & choice->flag)
 			at = stpcpy(stpcpy(at, " "), format->name);
 	*at = '\0';
-	return error__set(error, EINVAL, "%s is not for --format %s, only for:%s", option,
+	return error__set(error, EINVAL, "%s is not for --format %s, only for:%s", choice->spelling,
 			  request->format->name, names);
 }
 
 int profile_request__check(const struct profile_request *request, struct rtit_error *error)
 {
+	unsigned int unshown = request->asked & ~(request->format->shows | PROFILE_FUNCTIONS);
+
 	for (const struct choice *choice = choices; choice->key; choice++)
-		if (request->asked & choice->flag & ~request->format->shows)
-			return refuse(request, choice->spelling, choice->flag, 0, error);
-	if (request->object && !(request->format->needs & OF_ONE_OBJECT))
-		return refuse(request, "--object", 0, OF_ONE_OBJECT, error);
+		if (unshown & choice->flag)
+			return refuse(request, choice, error);
+	if ((request->asked & PROFILE_TASKS) && (request->asked & PROFILE_BY_TIME))
+		return error__set(
+			error, EINVAL,
+			"commands and processes have only instructions; for time, use --sort thread");
 	return 0;
 }
 
@@ -116,7 +145,10 @@ unsigned int profile_request__flags(const struct profile_request *request)
 	unsigned int flags = request->asked | (request->asked & IMPLY_STACKS ? PROFILE_STACKS : 0);
 	unsigned int needs = request->format->needs;
 
-	if ((flags & PROFILE_LINES) && (flags & PROFILE_STACKS) && !(needs & PROFILE_LINES))
+	if (request->with_lines && !(flags & PROFILE_FUNCTIONS))
+		flags |= request->format->prefers;
+	if ((flags & PROFILE_LINES) && ((flags | needs) & PROFILE_STACKS) &&
+	    !(needs & PROFILE_LINES))
 		flags |= PROFILE_LINE_TOTALS;
 	return flags | needs;
 }
@@ -132,7 +164,7 @@ bool profile_request__to_query(const struct profile_request *request, struct pro
 		at += sprintf(at, "&%s=1", choice->parameter);
 		left &= ~choice->flag;
 	}
-	return !left && !request->object;
+	return !(left & ~PROFILE_FUNCTIONS);
 }
 
 void profile_request__from_query(struct profile_request *request,

@@ -10,7 +10,7 @@
 struct profile_request {
 	const struct profile_format *format;
 	unsigned int asked; /* of enum profile_flags */
-	const char *object;
+	bool with_lines; /* if the format can have them; not for a query, which cannot */
 };
 
 struct profile_query {
@@ -19,6 +19,15 @@ struct profile_query {
 
 /* Their keys are letters, or from 0x100 to 0x1ff. */
 extern const struct argp_option profile_request_options[];
+
+/*
+ * Add the flags of @keys, a value of --sort, to *@flags. Each must be one of @allowed. "function" is
+ * PROFILE_FUNCTIONS, and "stack" PROFILE_TREE.
+ */
+int sort_keys__parse(char *keys, unsigned int allowed, unsigned int *flags,
+		     struct rtit_error *error);
+/* Set or clear PROFILE_BY_TIME, by a value of --weight. */
+int weight__parse(char *weight, unsigned int *flags, struct rtit_error *error);
 
 /* Take one of those options. Returns -ENOENT for any other key. */
 int profile_request__parse(struct profile_request *request, int key, char *arg,

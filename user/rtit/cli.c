@@ -19,8 +19,6 @@
 #define STATUS_CANNOT_RUN      126
 #define STATUS_NOT_FOUND       127
 
-#define STATUS_NOT_EXACT 3
-
 /* timeout(1) signals its command, and at once its whole process group. */
 #define REPEAT_MS 200
 
@@ -297,11 +295,11 @@ int cli__open_source(struct cli *cli)
 	return 0;
 }
 
-/* Returns whether the result covers all of the source. */
-static bool close_source(struct cli *cli)
+bool cli__close_source(struct cli *cli)
 {
 	bool complete;
 
+	handlers.stopper = NULL;
 	if (!cli->session.source)
 		return true;
 	complete = !source__incomplete(cli->session.source);
@@ -324,7 +322,7 @@ int cli__finish(struct cli *cli, int result)
 	if (!result)
 		result = output__commit(&cli->output, &cli->error);
 	output__discard(&cli->output);
-	complete = close_source(cli);
+	complete = cli__close_source(cli);
 	if (result)
 		cli__warn("%s", cli->error.message);
 
@@ -333,11 +331,12 @@ int cli__finish(struct cli *cli, int result)
 	vec_for_each(image, &cli->images)
 		free(image->path);
 	vec_free(&cli->images);
+	narrowing__free(&cli->narrowing);
 	capture_config__free(cli->config);
 	json_decref(cli->settings);
 
 	if (!result && cli->strict && !(complete && cli->exact))
-		return status ?: STATUS_NOT_EXACT;
+		return status ?: CLI_STATUS_FAILED_CHECK;
 	if (!result && complete)
 		return status;
 	return cli->exec_status ?: cli->cmd ? STATUS_FAILED_WITH_CMD : EXIT_FAILURE;

@@ -21,8 +21,12 @@
 #include "util/time_range.h"
 
 /* A subcommand's keys for options with no letter start here, and stay below CLI_KEY_SHARED. */
-#define CLI_KEY_OWN    0x100
-#define CLI_KEY_SHARED 0x200
+#define CLI_KEY_OWN	  0x100
+#define CLI_KEY_SHARED	  0x200
+#define CLI_KEY_NARROWING 0x300
+
+/* The work was done, and failed --strict or --fail-above. */
+#define CLI_STATUS_FAILED_CHECK 3
 
 enum cli_takes {
 	CLI_OUTPUT = 1, /* -o */
@@ -34,6 +38,8 @@ enum cli_takes {
 	CLI_STRICT = 32, /* --strict, which CLI_SOURCE implies */
 	CLI_NO_CODE = 64, /* it reads no binaries, so --symfs, --raw and --elf have no effect */
 	CLI_RECORDING = 128, /* only -i and --symfs */
+	CLI_NARROWING = 256, /* --time, --tid, --function, --object and --percent-limit */
+	CLI_DECODING = 512, /* -j and --symfs, which CLI_SOURCE implies */
 };
 
 /* One --raw or --elf. */
@@ -65,6 +71,8 @@ struct cli {
 	unsigned int jobs; /* -j, or 0 */
 	size_t format; /* the index of --format among the subcommand's formats */
 	bool strict;
+	struct narrowing narrowing;
+	double percent_limit;
 
 	struct rtit_error error; /* why run() failed */
 	bool exact; /* run() sets it if its result is */
@@ -74,7 +82,7 @@ struct cli {
 	struct output output;
 	struct workload workload;
 	bool trace_to_stdout; /* CMD's output must keep out of it, though there is no @out */
-	int status; /* of a program that run() has run itself */
+	int status; /* from run(): that of a program that it has run itself, or of a check */
 	int exec_status; /* 126 or 127 if CMD could not be run */
 };
 
@@ -99,6 +107,9 @@ int cli__open_output(struct cli *cli);
 
 /* Open the output and then the source. From then on Ctrl-C, SIGTERM and the end of CMD stop it. */
 int cli__open_source(struct cli *cli);
+
+/* Close the source, so that another can be opened. Returns whether all of it was read. */
+bool cli__close_source(struct cli *cli);
 
 /*
  * Both do nothing without a CMD. The first, which cli__open_source() calls, forks CMD and, if that

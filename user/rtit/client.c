@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <dlfcn.h>
 #include <string.h>
+#include "profile/json.h"
 #include "rtit/client.h"
 #include "util/parse.h"
 
@@ -274,6 +275,29 @@ static int take_snapshot(struct cli *cli)
 	json_decref(snapshot);
 	cli__warn("this is only the capture's latest trace, now in the snapshot %s", cli->input);
 	return 0;
+}
+
+int client__profile(struct cli *cli, const char *query, struct profile *profile)
+{
+	json_t *json = NULL;
+	char *text = NULL;
+	size_t size = 0;
+	int err;
+
+	cli->out = open_memstream(&text, &size);
+	if (!cli->out)
+		return error__no_memory(&cli->error);
+	err = client__show(cli, "profile", query);
+	if (!fclose(cli->out))
+		json = json_loadb(text, size, 0, NULL);
+	cli->out = NULL;
+	if (!err && profile__read_json(profile, json, NULL))
+		err = error__set(&cli->error, EPROTO,
+				 "cannot read the profile from %s; is it rtitd's socket?",
+				 cli->socket);
+	json_decref(json);
+	free(text);
+	return err;
 }
 
 int client__snapshot(struct cli *cli)

@@ -20,6 +20,9 @@ int client__stop(struct cli *cli, const char *id);
  */
 int client__show(struct cli *cli, const char *what, const char *format);
 
+/* The same for a profile, which is read into @profile. @query must begin with "json". */
+int client__profile(struct cli *cli, const char *query, struct profile *profile);
+
 /* Have rtitd take a snapshot of @cli->capture_id, or find the --triggered one, as @cli->input. */
 int client__snapshot(struct cli *cli);
 

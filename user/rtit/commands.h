@@ -5,9 +5,11 @@
 
 #include "rtit/cli.h"
 
+extern const struct command annotate_command;
 extern const struct command archive_command;
 extern const struct command caps_command;
 extern const struct command debug_command;
+extern const struct command diff_command;
 extern const struct command history_command;
 extern const struct command record_command;
 extern const struct command doctor_command;

@@ -8,10 +8,10 @@
 
 /* In the order that --help lists them. */
 static const struct command *const commands[] = {
-	&caps_command,	 &record_command,   &stat_command,  &profile_command,
-	&script_command, &timeline_command, &catch_command, &history_command,
-	&debug_command,	 &archive_command,  &top_command,   &dump_command,
-	&start_command,	 &list_command,	    &stop_command,  &doctor_command,
+	&caps_command,	&record_command,  &stat_command,     &profile_command, &annotate_command,
+	&diff_command,	&script_command,  &timeline_command, &catch_command,   &history_command,
+	&debug_command, &archive_command, &top_command,	     &dump_command,    &start_command,
+	&list_command,	&stop_command,	  &doctor_command,
 };
 
 static void print_help(FILE *out)
@@ -23,8 +23,9 @@ static void print_help(FILE *out)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\n'rtit COMMAND --help' has its options and examples.\n\n"
-	      "Exit status: 0 done, 1 could not be done, 2 wrong usage. With -- CMD it is CMD's\n"
-	      "own, or 125 if rtit failed, 126 if CMD could not be run, 127 if it was not found.\n",
+	      "Exit status: 0 done, 1 could not be done, 2 wrong usage, 3 done but failed --strict\n"
+	      "or --fail-above. With -- CMD it is CMD's own, or 125 if rtit failed, 126 if CMD\n"
+	      "could not be run, 127 if it was not found.\n",
 	      out);
 }
 

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include "options/defaults.h"
 #include "options/time_option.h"
+#include "rtit/narrowing_options.h"
 #include "rtit/raw_options.h"
 #include "util/parse.h"
 
@@ -60,8 +61,12 @@ static const struct argp_option source_options[] = {
 	{ "raw", KEY_RAW, "FILE[:FROM-TO]:BASE", 0, "With --pt: code, and where it was", 0 },
 	{ "elf", KEY_ELF, "FILE[:BASE]", 0, "With --pt: an ELF file, and where it was", 0 },
 	{ "cpu-model", KEY_CPU_MODEL, "F/M/S", 0, "With --pt: family, model and stepping", 0 },
-	{ "symfs", KEY_SYMFS, "DIR", 0, "Look for binaries under DIR", 0 },
-	{ "jobs", 'j', "N", 0, "Decode with N threads", 0 },
+	{}
+};
+
+static const struct argp_option decoding_options[] = {
+	{ "symfs", KEY_SYMFS, "DIR", 0, "Look for binaries under DIR", GROUP_SOURCE },
+	{ "jobs", 'j', "N", 0, "Decode with N threads", GROUP_SOURCE },
 	{}
 };
 
@@ -383,11 +388,13 @@ void cli__parse(struct cli *cli, const struct command *command, int argc, char *
 		{ CLI_TARGET | CLI_SOURCE,
 		  { .options = setting_options, .parser = parse_setting } },
 		{ CLI_SOURCE, { .options = source_options, .parser = parse_shared } },
+		{ CLI_DECODING | CLI_SOURCE,
+		  { .options = decoding_options, .parser = parse_shared } },
 		{ CLI_RECORDING, { .options = recording_options, .parser = parse_shared } },
 		{ CLI_DAEMON, { .options = daemon_options, .parser = parse_shared } },
 	};
 	static char name[64], doc[2048];
-	struct argp_child children[ARRAY_SIZE(groups) + 2] = {};
+	struct argp_child children[ARRAY_SIZE(groups) + 3] = {};
 	const struct argp formats = { .options = format_options, .parser = parse_shared };
 	struct argp argp = {
 		.options = command->options,
@@ -401,6 +408,8 @@ void cli__parse(struct cli *cli, const struct command *command, int argc, char *
 	for (size_t i = 0; i < ARRAY_SIZE(groups); i++)
 		if (command->takes & groups[i].takes)
 			children[current_children++].argp = &groups[i].argp;
+	if (command->takes & CLI_NARROWING)
+		children[current_children++].argp = &narrowing_argp;
 	if (command->format) {
 		describe_formats();
 		children[current_children++].argp = &formats;

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
 #include <unistd.h>
-#include "profile/json.h"
+#include "export/annotation.h"
+#include "profile/groups.h"
 #include "rtit/client.h"
 #include "rtit/commands.h"
 #include "rtit/decode.h"
+#include "rtit/narrowing_options.h"
 #include "rtit/top_screen.h"
 #include "util/monotonic.h"
 #include "util/parse.h"
@@ -24,10 +26,12 @@ struct top {
 
 static const struct argp_option options[] = {
 	{ "delay", 'd', "T", 0, "Time between two updates (default 1s)", 0 },
+	{ "sort", 's', "KEY", 0, "List by function (the default), object, command or process", 0 },
 	{},
 };
 
 static s64 delay_ms = 1000;
+static unsigned int grouping; /* one of PROFILE_GROUPS, or 0 */
 
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
@@ -38,6 +42,17 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		cli__usage_error(state, "top reads keys from standard input; give -i a file");
 	if (key == ARGP_KEY_END && cli->triggered)
 		cli__usage_error(state, "top shows a capture as it runs; read a snapshot with -i");
+	if (key == ARGP_KEY_END && cli->capture_id && (grouping & PROFILE_TASKS))
+		cli__usage_error(
+			state, "a capture is not counted by command or process; give top a target");
+	if (key == 's') {
+		grouping = 0;
+		narrowing_options__sort(state, arg, PROFILE_FUNCTIONS | PROFILE_GROUPS, &grouping);
+		if (grouping & (grouping - 1))
+			cli__usage_error(state, "top takes one key for --sort");
+		grouping &= PROFILE_GROUPS;
+		return 0;
+	}
 	if (key != 'd')
 		return ARGP_ERR_UNKNOWN;
 	/* As in top(1) and perf top, a bare number is seconds. */
@@ -54,8 +69,12 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 /* CMD must not take our keys, or write over the screen. Its output goes to standard error. */
 static int start_session(struct cli *cli)
 {
-	const struct profiler_options wanted = { PROFILE_FUNCTIONS | PROFILE_STACKS,
-						 .monotonic = true };
+	const struct profiler_options wanted = {
+		PROFILE_FUNCTIONS | (grouping & PROFILE_TASKS ?: PROFILE_STACKS),
+		.monotonic = true,
+		.narrowing = &cli->narrowing,
+		.annotates = !grouping,
+	};
 	struct analysis *profiler = NULL;
 	static const int streams[] = { STDIN_FILENO, STDERR_FILENO };
 	int saved[ARRAY_SIZE(streams)], null = open("/dev/null", O_RDWR | O_CLOEXEC), err;
@@ -105,25 +124,61 @@ static int read_profile(struct top *top, struct profile *profile)
 
 static int ask_daemon(struct cli *cli, struct profile *profile)
 {
-	json_t *json = NULL;
-	char *text = NULL;
-	size_t size = 0;
+	int err = client__profile(cli, "json&tree=1", profile);
+
+	err = err ?: narrowing__apply(&cli->narrowing, profile, "the capture", &cli->error);
+	if (err)
+		profile__free(profile);
+	return err;
+}
+
+static int regroup(struct cli *cli, struct profile *profile)
+{
+	struct profile functions = *profile;
+	int err = profile__regroup(profile, &functions, grouping);
+
+	profile__free(&functions);
+	return err ? error__no_memory(&cli->error) : 0;
+}
+
+static bool is_opened(const struct function *function, void *view)
+{
+	return function__hash(function) == ((const struct top_view *)view)->code.key;
+}
+
+static int print_code(struct top *top, FILE *out)
+{
+	struct annotation annotation = {};
 	int err;
 
-	cli->out = open_memstream(&text, &size);
-	if (!cli->out)
-		return error__no_memory(&cli->error);
-	err = client__show(cli, "profile", "json&tree=1");
-	if (!fclose(cli->out))
-		json = json_loadb(text, size, 0, NULL);
-	cli->out = NULL;
-	if (!err && profile__read_json(profile, json, NULL))
-		err = error__set(&cli->error, EPROTO,
-				 "cannot read the profile from %s; is it rtitd's socket?",
-				 cli->socket);
-	json_decref(json);
-	free(text);
+	if (top->cli->capture_id) {
+		fputs("rtitd does not count instructions by address; use 'rtit annotate' on a snapshot\n",
+		      out);
+		return 0;
+	}
+	err = profiler__annotate(top->cli->session.analysis, is_opened, &top->view, &annotation) ?:
+		      annotation__print(out, &annotation, &top->view.all);
+	if (!annotation.listings.len)
+		fputs("No code of it has run.\n", out);
+	annotation__free(&annotation);
 	return err;
+}
+
+/* Give the view the annotation that it shows, if any. */
+static int update_code(struct top *top)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out;
+	int err;
+
+	if (!top->view.code.key)
+		return 0;
+	out = open_memstream(&text, &size);
+	err = out ? print_code(top, out) : -ENOMEM;
+	if (out && fclose(out))
+		err = -ENOMEM;
+	return top_code__set(&top->view.code, text) ?: err;
 }
 
 static int update(struct top *top)
@@ -133,6 +188,8 @@ static int update(struct top *top)
 	s64 now = monotonic_ms();
 	int err = top->cli->capture_id ? ask_daemon(top->cli, &all) : read_profile(top, &all);
 
+	if (!err && grouping)
+		err = regroup(top->cli, &all);
 	if (err)
 		return err;
 	if (profile__subtract(&recent, &all, &view->all)) {
@@ -141,13 +198,15 @@ static int update(struct top *top)
 	}
 	profile__free(&view->all);
 	profile__free(&view->recent);
+	all.percent_limit = top->cli->percent_limit;
+	recent.percent_limit = all.percent_limit;
 	view->all = all;
 	view->recent = recent;
 	view->ended = !top->more;
 	/* A file is not read at the speed at which it was traced, so it has no rates. */
 	view->interval_ms = top->updated_ms && !is_stored(top->cli) ? now - top->updated_ms : 0;
 	top->updated_ms = now;
-	if (top_view__update(&top->view))
+	if (top_view__update(&top->view) || update_code(top))
 		return error__no_memory(&top->cli->error);
 	top_screen__draw(&top->view);
 	return 0;
@@ -163,6 +222,11 @@ static int show(struct top *top)
 
 		if (top_screen__take_keys(view, decodes ? 0 : KEY_MS))
 			return error__no_memory(&top->cli->error);
+		if (view->code.key && !view->code.text) {
+			if (update_code(top))
+				return error__no_memory(&top->cli->error);
+			top_screen__draw(view);
+		}
 		if (decodes)
 			err = advance(top, KEY_MS);
 		if (!err && !view->paused && !view->ended &&
@@ -176,7 +240,9 @@ static int run(struct cli *cli)
 {
 	struct top top = {
 		.cli = cli,
-		.view = { .order = TOP_INSTRUCTIONS },
+		.view = { .order = TOP_INSTRUCTIONS,
+			  .grouping = grouping,
+			  .narrowed = cli->narrowing.text },
 		.more = 1,
 	};
 	int err = top_screen__open(&cli->error);
@@ -195,9 +261,9 @@ const struct command top_command = {
 	.summary = "Show the functions that are running now, by exact rates",
 	.usage = "SOURCE",
 	.example = "  rtit top -p 1234\n"
-		   "  rtit top -a\n"
+		   "  rtit top -a --sort command\n"
 		   "  rtit top -i perf.data",
-	.takes = CLI_SOURCE | CLI_DAEMON,
+	.takes = CLI_SOURCE | CLI_DAEMON | CLI_NARROWING,
 	.options = options,
 	.parse = parse,
 	.run = run,

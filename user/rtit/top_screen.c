@@ -8,6 +8,7 @@
 #include <unistd.h>
 #include <wchar.h>
 #include "export/format.h"
+#include "profile/groups.h"
 #include "rtit/top_screen.h"
 #include "util/escape.h"
 
@@ -145,7 +146,9 @@ static void draw_summary(const struct top_view *view)
 	if (low)
 		x = put_format(1, x, ": counts are too low");
 	attroff(A_BOLD);
-	if (!profile__has(&view->all, PROFILE_STACKS))
+	if (view->narrowed)
+		x = put(1, put(1, x, COLS, "; only "), COLS, view->narrowed);
+	if (!profile__has(&view->all, PROFILE_STACKS) && !view->grouping)
 		put(1, x, COLS, "; for times and callers, start it with --stacks");
 	else if (view->history.len)
 		put(1, x, COLS, "; callers (<) and callees (>)");
@@ -164,12 +167,18 @@ static void draw_names(int y, int x, const char *sign, const char *name, const c
 static void draw_headings(const struct top_view *view)
 {
 	int y = HEAD_LINES - 1, x = 0;
+	const char *what = "function";
+	char name[16];
 
+	for (const struct grouping *grouping = groupings; grouping->flag; grouping++)
+		if (grouping->flag == view->grouping)
+			what = grouping->name;
+	snprintf(name, sizeof(name), "%s%s", what, view->by_name ? "*" : "");
 	for (unsigned int i = 0; i < NR_TOP_COLUMNS; i++)
 		x = put_format(y, x, "%*s%c", headings[i].width,
 			       top_view__is_cumulative(view) ? headings[i].count : headings[i].rate,
 			       view->order == i && !view->by_name ? '*' : ' ');
-	draw_names(y, x - 1, "", view->by_name ? "function*" : "function", "object");
+	draw_names(y, x - 1, "", name, view->grouping ? "" : "object");
 	mvchgat(y, 0, -1, A_BOLD | A_UNDERLINE, 0, NULL);
 }
 
@@ -182,7 +191,9 @@ static void draw_line(const struct top_view *view, int y, const struct top_line 
 
 	for (unsigned int i = 0; i < NR_TOP_COLUMNS; i++) {
 		bool blank = (i >= TOP_SELF_TIME && !profile__has(&view->all, PROFILE_STACKS)) ||
-			     (i == TOP_SELF_TIME && line->part != TOP_FUNCTIONS);
+			     (i == TOP_SELF_TIME && line->part != TOP_FUNCTIONS) ||
+			     (i == TOP_TOTAL_TIME && view->grouping) ||
+			     (i == TOP_CALLS && (view->grouping & PROFILE_TASKS));
 
 		x = put_format(y, x, "%*s ", headings[i].width,
 			       blank ? "-" : format_value(view, i, line->values[i]).text);
@@ -202,7 +213,9 @@ static void draw_foot(const struct top_view *view)
 		put(y, x, COLS, "_");
 	else
 		put(y, x ? x + 2 : 0, COLS,
-		    "q quit  Enter callers  Esc back  / filter  c i s t n sort  a all  p pause");
+		    view->grouping ?
+			    "q quit  / filter  c i s n sort  a all  p pause" :
+			    "q quit  Enter callers  d code  Esc back  / filter  cistn sort  a all  p pause");
 }
 
 static size_t page_size(void)
@@ -210,10 +223,28 @@ static size_t page_size(void)
 	return MAX(LINES - HEAD_LINES - 1, 1);
 }
 
+/* Its counts are always those since the start. */
+static void draw_code(const struct top_view *view)
+{
+	const struct top_code *code = &view->code;
+
+	erase();
+	draw_summary(view);
+	for (size_t i = code->first; i < MIN(code->lines.len, code->first + page_size()); i++)
+		put(HEAD_LINES + (int)(i - code->first), 0, COLS, code->lines.items[i]);
+	if (getmaxy(stdscr) > HEAD_LINES + 1)
+		put(LINES - 1, 0, COLS, "q quit  Esc back  p pause  (counts since the start)");
+	refresh();
+}
+
 void top_screen__draw(const struct top_view *view)
 {
 	size_t page = page_size();
 
+	if (view->code.key) {
+		draw_code(view);
+		return;
+	}
 	first_shown = MIN(first_shown, view->selected);
 	first_shown = MAX(first_shown + page, view->selected + 1) - page;
 	first_shown = MIN(first_shown, view->lines.len - MIN(view->lines.len, page));

@@ -55,10 +55,14 @@ static int list_functions(struct top_view *view)
 {
 	char copy[TOP_FILTER_SIZE];
 	const char *filter = parse__trim(memcpy(copy, view->filter, sizeof(copy)));
+	const struct profile *profile = top_view__profile(view);
+	u64 least = profile__least_shown(profile);
 
-	vec_for_each(function, &top_view__profile(view)->functions) {
+	vec_for_each(function, &profile->functions) {
 		bool ran = function->calls || function->self.instructions || function->total.time;
 
+		if (!profile__shows(profile, least, function->self, function->self))
+			continue;
 		if (!strcasestr(function__label(function), filter) &&
 		    !strcasestr(basename(function__object(function)), filter))
 			continue;
@@ -126,7 +130,7 @@ static void select_line(struct top_view *view, ssize_t index)
 
 static int open_page(struct top_view *view)
 {
-	if (!view->lines.len)
+	if (!view->lines.len || view->grouping)
 		return 0;
 	select_line(view, (ssize_t)view->selected);
 	view->selected_part = TOP_FUNCTIONS;
@@ -136,6 +140,14 @@ static int open_page(struct top_view *view)
 		return -ENOMEM;
 	view->history.items[view->history.len - 1] = view->selected_key;
 	return 0;
+}
+
+static void open_code(struct top_view *view)
+{
+	if (!view->lines.len || view->grouping)
+		return;
+	select_line(view, (ssize_t)view->selected);
+	view->code.key = view->selected_key;
 }
 
 static void go_back(struct top_view *view)
@@ -152,6 +164,11 @@ static void go_back(struct top_view *view)
 static bool is_enter(int key)
 {
 	return key == '\n' || key == '\r' || key == KEY_ENTER;
+}
+
+static bool is_back(int key)
+{
+	return key == ESCAPE || key == KEY_LEFT || key == KEY_BACKSPACE || key == DELETE;
 }
 
 static void type(struct top_view *view, int key)
@@ -200,24 +217,37 @@ static void command(struct top_view *view, int key)
 	} else if (key == '/') {
 		view->typing = true;
 		view->history.len = 0;
-	} else if (key == ESCAPE || key == KEY_LEFT || key == KEY_BACKSPACE || key == DELETE) {
+	} else if (is_back(key)) {
 		go_back(view);
+	} else if (key == 'd') {
+		open_code(view);
 	}
 	view->cumulative ^= key == 'a';
 	view->paused ^= key == 'p' || key == ' ';
 	view->quit |= key == 'q';
 }
 
+static void press_in_code(struct top_view *view, int key, size_t page)
+{
+	if (is_back(key) || key == 'd')
+		top_code__close(&view->code);
+	else if (!top_code__press(&view->code, key, page) &&
+		 (key == 'p' || key == ' ' || key == 'q'))
+		command(view, key);
+}
+
 int top_view__press(struct top_view *view, int key, size_t page)
 {
-	int err = 0;
+	int err = 0, lower = key >= 'A' && key <= 'Z' ? key - 'A' + 'a' : key;
 
 	if (view->typing)
 		type(view, key);
+	else if (view->code.key)
+		press_in_code(view, lower, page);
 	else if (is_enter(key) || key == KEY_RIGHT)
 		err = open_page(view);
 	else if (!scroll_by(view, key, (ssize_t)page))
-		command(view, key >= 'A' && key <= 'Z' ? key - 'A' + 'a' : key);
+		command(view, lower);
 	return err ?: top_view__update(view);
 }
 
@@ -227,4 +257,5 @@ void top_view__free(struct top_view *view)
 	profile__free(&view->recent);
 	vec_free(&view->lines);
 	vec_free(&view->history);
+	top_code__close(&view->code);
 }

@@ -4,6 +4,7 @@
 #define RTIT_TOP_VIEW_H
 
 #include "profile/profile.h"
+#include "rtit/top_code.h"
 
 #define TOP_FILTER_SIZE 128
 
@@ -39,6 +40,9 @@ struct top_view {
 	u64 selected_key; /* the selection stays with its function as the order changes; or 0 */
 	enum top_part selected_part;
 	VEC(u64) history; /* the functions whose pages were opened; the last is showing */
+	struct top_code code;
+	unsigned int grouping; /* one of PROFILE_GROUPS if the functions stand for those; or 0 */
+	const char *narrowed; /* or NULL */
 	char filter[TOP_FILTER_SIZE];
 	enum top_column order;
 	bool by_name;

@@ -35,5 +35,5 @@ demo_is_as_shown() {
 tap_check 'make demo prints what the README shows' demo_is_as_shown
 
 tap_nested examples selftests/vm/run --timeout 900 -- selftests/manual/guest.sh README.md \
-	Documentation/{getting-started,profiling,timeline,coverage,slow-calls,crashes,hangs,history,debugging,top,daemon,library}.rst
+	Documentation/{getting-started,profiling,annotating,comparing,timeline,coverage,slow-calls,crashes,hangs,history,debugging,top,daemon,library}.rst
 tap_done

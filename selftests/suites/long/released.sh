@@ -170,7 +170,7 @@ same_stacks_text() {
 # The report has since gained sections and inlined frames, and shows neither folders nor, for code
 # without a symbol, a bare address.
 same_report() {
-	local plain='s|[^ ]*/||g; s/^ +#[0-9]+//; s/ +/ /g; s/[^ ]+\+(0x[0-9a-f]+)( ->|$)/\1\2/g; / _dl_start_user/d'
+	local plain='s/^[^|]* \|//; s|[^ ]*/||g; s/^ +#[0-9]+//; s/ +/ /g; s/[^ ]+\+(0x[0-9a-f]+)( ->|$)/\1\2/g; / _dl_start_user/d'
 
 	both rtit catch -i "$1"
 	tap_equal "the report of $1 has all its lines" "$(sed -E "$plain; s/( 0x[0-9a-f]+) [^ ]*\.so[^ ]*/\1/g" old.out | sort -u | tee old.lines)" \
@@ -193,6 +193,14 @@ tap_check 'the same lines, with their paths normalised' \
 	extends <(sed -E 's|/[a-z0-9_]+/\.\./|/|g' old.out) new.out
 same_json timeline --format json --function main -i scenes.data
 same_text dump -i fib.data
+for options in '' -g '--sort line'; do
+	# shellcheck disable=SC2086 # several words
+	tap_must "$old/rtit" profile --format json $options -i scenes.data -o released.json
+	tap_equal "diff reads the released JSON of profile $options" "true 0 0" \
+		"$(tap_must "$new/rtit" diff --json --fail-above 0% ${options:+--sort "$(sed 's/-g/stack/; s/.* //' <<<"$options")"} \
+			released.json scenes.data | jq -r '"\(.exact) \(.change.instructions) \(
+				[.functions[], .lines[]?, .stacks[]? | select(.change.instructions != 0)] | length)"')"
+done
 same_report slow.data
 tap_check 'that answer names the slow function' grep -E '% .* wait_for_disk$' new.out
 same_report crash.data

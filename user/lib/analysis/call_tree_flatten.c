@@ -98,11 +98,35 @@ static struct cost sum_lines(struct flattener *flat, const struct tree_node *nod
 			.line = from ? from->line : 0,
 			.calls = node->calls,
 			.total = *active ? (struct cost){} : total,
+			.address = from ? from->address : 0,
 		};
 
 		flat->err = flat->err ?: vec_add(&flat->profile->calls, call);
 	}
 	return total;
+}
+
+static void list_line_nodes(struct flattener *flat, const struct tree_node *node,
+			    struct line_node own)
+{
+	const struct site *site = node->parent ? site_of(node) : NULL;
+
+	if (site) {
+		own.file = string_pool__add(&flat->profile->strings, site->file);
+		own.line = site->line;
+	} else if (node->entry) {
+		own = (struct line_node){ .function = node->entry->index, .depth = own.depth + 1 };
+	}
+	own.calls = node->calls;
+	own.self = node->self;
+	flat->err = flat->err ?: vec_add(&flat->profile->line_nodes, own);
+	/* A reader of the list takes the last node of each depth for the caller. */
+	for (const struct tree_node *child = node->child; child; child = child->sibling)
+		if (child->entry)
+			list_line_nodes(flat, child, own);
+	for (const struct tree_node *child = node->child; child; child = child->sibling)
+		if (!child->entry)
+			list_line_nodes(flat, child, own);
 }
 
 static void add_thread(struct flattener *flat, const struct tree_root *root)
@@ -122,6 +146,9 @@ static void add_thread(struct flattener *flat, const struct tree_root *root)
 		push(flat, *top);
 		if (profile__has(profile, PROFILE_LINES))
 			sum_lines(flat, *top);
+		if (profile__has(profile, PROFILE_LINE_TOTALS))
+			list_line_nodes(flat, *top,
+					(struct line_node){ .function = profile->threads.len - 1 });
 	}
 	merge(flat, 0, flat->pending.len,
 	      (struct call_node){ .index = profile->threads.len - 1, .parent = thread.node });

@@ -5,6 +5,7 @@
 struct known_object {
 	struct debuginfo *debuginfo;
 	struct map sites; /* by address */
+	struct map call_sites; /* the same; these are its own */
 };
 
 /* A zeroed value of @size bytes, now in @map. */
@@ -150,6 +151,22 @@ struct site *catalog__site(struct catalog *catalog, struct object *object,
 	return site && !map__put(&known->sites, address, site) ? site : NULL;
 }
 
+struct site *catalog__call_site(struct catalog *catalog, struct object *object,
+				const struct symbol *symbol, u64 address)
+{
+	struct site *line = catalog__site(catalog, object, symbol, address), *site;
+	struct map *sites;
+
+	if (!line || !catalog->call_addresses)
+		return line;
+	sites = &know(catalog, object)->call_sites;
+	site = map__get(sites, address) ?: add(sites, address, sizeof(*site));
+	if (site)
+		*site = (struct site){ line->entry, line->file, line->line,
+				       line->outer, line->row,	.address = address };
+	return site;
+}
+
 static int compare_entries(const void *left, const void *right)
 {
 	const struct function_entry *const *a = left, *const *b = right;
@@ -281,6 +298,7 @@ static void free_object(void *value)
 
 	debuginfo__free(known->debuginfo);
 	map__free(&known->sites, NULL);
+	map__free(&known->call_sites, free);
 	free(known);
 }
 

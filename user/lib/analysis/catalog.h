@@ -28,6 +28,7 @@ struct site {
 	u32 line;
 	const struct site *outer; /* where the function is inlined, or NULL */
 	struct site *row; /* the one that differs only in having no @outer: it has the counts */
+	u64 address; /* only of one from catalog__call_site() */
 	/* While a profile is being made. */
 	u32 active;
 	u64 calls;
@@ -38,6 +39,7 @@ struct site {
 /* A zeroed one is empty. */
 struct catalog {
 	bool inlined; /* give an inlined function an entry of its own */
+	bool call_addresses;
 	VEC(struct function_entry *) entries;
 	struct map by_key; /* several keys may lead to one entry */
 	struct map by_identity;
@@ -64,6 +66,9 @@ struct function_entry *catalog__named(struct catalog *catalog, struct object *ob
 				      const char *name);
 struct site *catalog__site(struct catalog *catalog, struct object *object,
 			   const struct symbol *symbol, u64 address);
+/* The same, but with @catalog->call_addresses, each address has its own. */
+struct site *catalog__call_site(struct catalog *catalog, struct object *object,
+				const struct symbol *symbol, u64 address);
 
 /* NULL if @object has no DWARF. */
 struct debuginfo *catalog__debuginfo(struct catalog *catalog, struct object *object);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The lines, branches and functions that DWARF knows of, each with how often it ran. */
 #include <string.h>
-#include <unistd.h>
+#include "analysis/narrowing.h"
 #include "analysis/runs.h"
-#include "image/elffile.h"
+#include "image/code_reader.h"
 
 /* A record in one copy of its function: each program that links it has one, or several. */
 struct record {
@@ -33,9 +33,7 @@ struct coverage_reader {
 	struct records *records;
 	struct object *object;
 	struct map hits; /* by address */
-	int fd;
-	enum exec_mode mode;
-	struct extents segments;
+	struct code_reader code;
 };
 
 static struct hits *hits_at(struct coverage_reader *reader, u64 address)
@@ -106,26 +104,11 @@ static int on_function(struct source_visitor *visitor, u64 entry, struct source_
 		       add(reader, COVERED_LINE, declared, entry, hits);
 }
 
-/* Returns how many bytes there are. */
-static size_t read_code(const struct coverage_reader *reader, u64 address, u8 *code, size_t size)
-{
-	vec_for_each(segment, &reader->segments) {
-		u64 offset = address - segment->address;
-		ssize_t got;
-
-		if (!segment->executable || offset >= segment->size)
-			continue;
-		got = pread(reader->fd, code, MIN(size, segment->size - offset),
-			    segment->offset + offset);
-		return MAX(got, 0);
-	}
-	return 0;
-}
-
 /* A line ran as often as the busiest of its instructions. */
 static int on_code(struct source_visitor *visitor, u64 start, u64 end, struct source_line where)
 {
 	struct coverage_reader *reader = container_of(visitor, struct coverage_reader, visitor);
+	enum exec_mode mode = reader->code.is_32_bit ? MODE_32 : MODE_64;
 	struct hits most = hits_of(reader, start);
 	size_t size = 0, at = 0;
 	struct insn insn;
@@ -136,10 +119,10 @@ static int on_code(struct source_visitor *visitor, u64 start, u64 end, struct so
 		struct hits hits = hits_of(reader, address);
 
 		if (size - at < INSN_MAX_SIZE) {
-			size = read_code(reader, address, code, sizeof(code));
+			size = code_reader__read(&reader->code, address, code, sizeof(code));
 			at = 0;
 		}
-		if (!insn__decode(reader->mode, address, code + at, size - at, &insn))
+		if (!insn__decode(mode, address, code + at, size - at, &insn))
 			break;
 		most.count = MAX(most.count, hits.count);
 		if (insn.kind == INSN_JCC)
@@ -155,20 +138,15 @@ static int read_object(struct records *records, struct debuginfo *info, const st
 		.visitor = { on_function, on_code },
 		.records = records,
 		.object = first->object,
-		.fd = object__open(first->object, NULL),
 	};
-	Elf *elf = elffile__begin(reader.fd);
-	int err = elf ? elffile__segments(reader.fd, &reader.segments) : -ENOEXEC;
+	int err = code_reader__open(&reader.code, first->object);
 
-	reader.mode = gelf_getclass(elf) == ELFCLASS32 ? MODE_32 : MODE_64;
-	elf_end(elf);
 	for (const struct run *run = first; run < end && !err; run++)
 		err = add_run(&reader, run);
 	err = err ?: debuginfo__visit(info, &reader.visitor);
 	records->nr_objects++;
 	map__free(&reader.hits, free);
-	vec_free(&reader.segments);
-	io__close(&reader.fd);
+	code_reader__close(&reader.code);
 	return err;
 }
 
@@ -178,7 +156,7 @@ static bool is_wanted(const char *name, const struct object *object)
 	const char *path = object__name(object);
 
 	if (name)
-		return object_is_called(object, name);
+		return object_path__matches(path, name);
 	return path[0] != '[' && strncmp(path, "/lib", strlen("/lib")) &&
 	       strncmp(path, "/usr/lib", strlen("/usr/lib"));
 }

@@ -1,37 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "analysis/annotation.h"
+#include "analysis/profile_sink.h"
 #include "analysis/profiler.h"
-#include "analysis/runs.h"
-#include "analysis/stack_counter.h"
-#include "callstack/summary.h"
+#include "profile/groups.h"
+#include "profile/prune.h"
 
 #define NEEDS_RUNS (PROFILE_LINES | PROFILE_INLINED | PROFILE_COVERAGE | PROFILE_BLOCKS)
-
-struct function_count {
-	struct object *object;
-	const struct symbol *symbol;
-	u64 calls;
-	s64 arrivals; /* as in struct function_entry */
-	u64 instructions;
-};
-
-/* What one decoding thread has counted. */
-struct profile_sink {
-	struct sink sink;
-	struct stack_counter *stack_counter;
-	struct summarizer *summarizer; /* or NULL */
-	struct counts counts;
-	struct map functions;
-	struct map runs;
-	bool counts_runs;
-	struct profile_sink *next;
-};
 
 struct profiler {
 	struct analysis analysis;
 	struct profiler_options options;
+	struct profile_plan plan;
 	struct profile_sink *sinks;
 	struct catalog catalog;
-	struct stack_counter stack_counter; /* zeroed without stacks */
+	struct machine *machine;
+	/* Each is zeroed unless the plan has it. */
+	struct stack_counter stack_counter;
+	struct task_counter task_counter;
+	struct selector selector;
 };
 
 static struct profiler *profiler_of(struct analysis *analysis)
@@ -39,127 +25,14 @@ static struct profiler *profiler_of(struct analysis *analysis)
 	return container_of(analysis, struct profiler, analysis);
 }
 
-static void count(struct profile_sink *own, const struct block *block, u64 calls, s64 arrivals,
-		  u64 instructions)
-{
-	u64 key = (uintptr_t)function_key(block->object, block->symbol);
-	struct function_count *sum = map__get(&own->functions, key);
-
-	if (sum) {
-		sum->calls += calls;
-		sum->arrivals += arrivals;
-		sum->instructions += instructions;
-		return;
-	}
-	sum = malloc(sizeof(*sum));
-	if (sum && !map__put(&own->functions, key, sum)) {
-		*sum = (struct function_count){ block->object, block->symbol, calls, arrivals,
-						instructions };
-		return;
-	}
-	free(sum);
-	own->counts.out_of_memory = true;
-}
-
-static bool begins_function(const struct block *block)
-{
-	return block && block->symbol && block->address == block->symbol->start;
-}
-
-/*
- * A tail call, or a call through the PLT, ends in a jump, and one through a retpoline in a return.
- * A signal handler, or a function that is called from outside the filters, is entered where tracing
- * begins or the kernel returns.
- */
-static bool enters_function(const struct step *step)
-{
-	const struct block *from = step->block, *to = step->target;
-
-	if (step->kind == STEP_BEGIN || step->kind == STEP_INTERRUPT)
-		return begins_function(to);
-	if (step->kind != STEP_BRANCH || !to || step->compressed || from->thunk)
-		return false;
-	/* A label may follow a call, and whether that call's return is compressed is chance. */
-	if (from->kind == INSN_RET && to->symbol && to->symbol->is_label)
-		return false;
-	if (block__pushes(from))
-		return !to->symbol || begins_function(to) || !block__same_function(from, to);
-	return begins_function(to) && (insn_is_far(from->kind) || !block__same_function(from, to));
-}
-
-static void count_totals(struct sink *sink, const struct flow_context *context __maybe_unused,
-			 const struct step *step, u64 times)
-{
-	counts__add_step(&container_of(sink, struct profile_sink, sink)->counts, step, times);
-}
-
-static void count_functions(struct sink *sink, const struct flow_context *context,
-			    const struct step *step, u64 times)
-{
-	struct profile_sink *own = container_of(sink, struct profile_sink, sink);
-
-	count_totals(sink, context, step, times);
-	if (step->insns)
-		count(own, step->block, 0, 0, step->insns * times);
-	if (enters_function(step)) {
-		bool near = step->kind == STEP_BRANCH && !insn_is_far(step->block->kind);
-
-		count(own, step->target, near ? times : 0, near ? 0 : times, 0);
-	}
-	/* A function that is interrupted at its first instruction is entered again on resuming. */
-	if (step->kind == STEP_INTERRUPT && begins_function(context__block_at(context, step->from)))
-		count(own, context__block_at(context, step->from), 0, -(s64)times, 0);
-	if (own->counts_runs && step->insns && runs__add_step(&own->runs, step, times))
-		own->counts.out_of_memory = true;
-}
-
-static void follow_step(struct sink *sink, const struct flow_context *context,
-			const struct step *step, u64 times)
-{
-	count_functions(sink, context, step, times);
-	stacks__step(container_of(sink, struct profile_sink, sink)->stack_counter->stacks, context,
-		     step);
-}
-
-static void on_call_event(struct sink *sink, const struct flow_context *context,
-			  const struct step *step)
-{
-	stack_counter__call_event(container_of(sink, struct profile_sink, sink)->stack_counter,
-				  context, step);
-}
-
-static void summarize(struct sink *sink, struct call_log *log)
-{
-	summarizer__run(container_of(sink, struct profile_sink, sink)->summarizer, log);
-}
-
-static bool take_summary(struct sink *sink, struct flow_context *context,
-			 const struct call_log *log, const struct log_summary *summary)
-{
-	return stack_counter__take_summary(
-		container_of(sink, struct profile_sink, sink)->stack_counter, context, log,
-		summary);
-}
-
 static struct sink *new_sink(struct analysis *analysis)
 {
 	struct profiler *profiler = profiler_of(analysis);
-	struct profile_sink *own = malloc(sizeof(*own));
+	struct profile_sink *own = profile_sink__new(&profiler->plan);
 
 	if (!own)
 		return NULL;
-	*own = (struct profile_sink){
-		.sink = { profiler->options.flags ? count_functions : count_totals, on_call_event,
-			  .take_summary = take_summary },
-		.stack_counter = &profiler->stack_counter,
-		.counts_runs = profiler->options.flags & NEEDS_RUNS,
-		.next = profiler->sinks,
-	};
-	if (analysis->detail == DETAIL_STEPS)
-		own->sink.step = follow_step;
-	if (analysis->detail == DETAIL_CALLS && stack_counter__takes_summaries(own->stack_counter))
-		own->summarizer = summarizer__new();
-	own->sink.summarize = own->summarizer ? summarize : NULL;
+	own->next = profiler->sinks;
 	profiler->sinks = own;
 	return &own->sink;
 }
@@ -172,39 +45,26 @@ static void collect(struct analysis *analysis, struct counts *sum)
 
 static void lose_stacks(struct analysis *analysis)
 {
-	struct stacks *stacks = profiler_of(analysis)->stack_counter.stacks;
+	struct profiler *profiler = profiler_of(analysis);
 
-	if (stacks)
-		stacks__lose(stacks);
-}
-
-static int add_functions(struct catalog *catalog, const struct profile_sink *own)
-{
-	const struct function_count *part;
-
-	for (size_t cursor = 0; (part = map__next(&own->functions, &cursor));) {
-		struct function_entry *entry = catalog__function(catalog, part->object,
-								 part->symbol);
-
-		if (!entry)
-			return -ENOMEM;
-		entry->function.calls += part->calls;
-		entry->arrivals += part->arrivals;
-		if (!catalog->inlined)
-			entry->function.self.instructions += part->instructions;
-	}
-	return 0;
+	if (profiler->stack_counter.stacks)
+		stacks__lose(profiler->stack_counter.stacks);
+	if (profiler->selector.stacks)
+		stacks__lose(profiler->selector.stacks);
 }
 
 /* Sum what the decoding threads have counted, in the catalog and in @runs. */
-static int sum_sinks(struct profiler *profiler, struct runs *runs)
+static int sum_sinks(struct profiler *profiler, bool with_runs, struct runs *runs)
 {
 	struct map sum = {};
 	int err = 0;
 
 	catalog__reset(&profiler->catalog);
-	for (const struct profile_sink *own = profiler->sinks; own && !err; own = own->next)
-		err = add_functions(&profiler->catalog, own) ?: runs__merge(&sum, &own->runs);
+	for (const struct profile_sink *own = profiler->sinks; own && !err; own = own->next) {
+		err = profile_sink__add_functions(own, &profiler->catalog);
+		if (!err && with_runs)
+			err = runs__merge(&sum, &own->runs);
+	}
 	err = err ?: runs__list(runs, &sum);
 	map__free(&sum, free);
 	if (!err && (profiler->options.flags & (PROFILE_LINES | PROFILE_INLINED)))
@@ -217,6 +77,11 @@ static bool needs_time(const struct profiler_options *options)
 	return (options->flags & (PROFILE_BY_TIME | PROFILE_DURATIONS)) && !options->monotonic;
 }
 
+static bool chooses_time(const struct profiler_options *options)
+{
+	return options->narrowing && options->narrowing->times.len;
+}
+
 static int no_time(struct rtit_error *error)
 {
 	return error__set(
@@ -224,21 +89,61 @@ static int no_time(struct rtit_error *error)
 		"the trace has no timing packets; take it without tsc=0, or ask only for instructions");
 }
 
+/* The functions must be listed before all that refers to them, and after the last is added. */
+static int list_counts(struct profiler *profiler, struct runs *runs, struct profile *profile)
+{
+	bool instructions = profile__has(profile, PROFILE_INSTRUCTIONS);
+	struct catalog *catalog = &profiler->catalog;
+	int err = sum_sinks(profiler, profile->flags & NEEDS_RUNS, runs) ?:
+			  stack_counter__add_slow_call(&profiler->stack_counter);
+
+	if (!err && instructions)
+		err = runs__add_targets(runs, catalog);
+	err = err ?: catalog__list_functions(catalog, profile);
+	if (!err && profile__has(profile, PROFILE_STACKS))
+		err = stack_counter__flatten(&profiler->stack_counter, profile);
+	if (!err && profile__has(profile, PROFILE_LINES))
+		err = catalog__list_lines(catalog, profile);
+	if (!err && instructions)
+		err = runs__list_instructions(runs, catalog, profile);
+	if (!err && profiler->plan.task_counter)
+		err = task_counter__list(&profiler->task_counter, profile);
+	return err;
+}
+
+static int finish_narrowing(struct profiler *profiler, struct profile *profile)
+{
+	const struct selector *selector = &profiler->selector;
+
+	profile->narrowed = string_pool__add(&profile->strings, profiler->plan.narrowing->text);
+	for (const struct profile_sink *own = profiler->sinks; own; own = own->next)
+		profile->left_out += own->left_out;
+	if (selector->stacks)
+		profile->too_deep = stacks__too_deep(selector->stacks);
+	if (selector->stacks && stacks__out_of_memory(selector->stacks))
+		return -ENOMEM;
+	if (selector->partial_calls &&
+	    totals__add_problem(
+		    &profile->totals, PROBLEM_AMBIGUOUS_STACK, NULL,
+		    "the trace begins within a call of the chosen function, so what ran before control returned to it is not counted",
+		    selector->partial_calls))
+		return -ENOMEM;
+	return profile__prune(profile);
+}
+
 static int fill_profile(struct profiler *profiler, struct runs *runs, struct profile *profile,
 			struct rtit_error *error)
 {
 	const char *name = profiler->options.object;
-	struct catalog *catalog = &profiler->catalog;
 	const struct object *object = NULL;
 	int err = 0;
 
-	if (sum_sinks(profiler, runs) || stack_counter__add_slow_call(&profiler->stack_counter) ||
-	    catalog__list_functions(catalog, profile) ||
-	    (profile__has(profile, PROFILE_STACKS) &&
-	     stack_counter__flatten(&profiler->stack_counter, profile)) ||
-	    (profile__has(profile, PROFILE_LINES) && catalog__list_lines(catalog, profile)))
+	if (list_counts(profiler, runs, profile) ||
+	    (profiler->plan.narrowing && finish_narrowing(profiler, profile)))
 		return error__no_memory(error);
-	if (needs_time(&profiler->options) && !profile->ended && profile->totals.instructions)
+	if ((profile->totals.instructions || profile->left_out) &&
+	    ((needs_time(&profiler->options) && !profile->ended) ||
+	     (chooses_time(&profiler->options) && !profiler->selector.began)))
 		return no_time(error);
 	if (profile__has(profile, PROFILE_BLOCKS) || name)
 		err = runs__choose_object(runs, name, &object, error);
@@ -246,7 +151,7 @@ static int fill_profile(struct profiler *profiler, struct runs *runs, struct pro
 	    runs__list_blocks(runs, object, profile))
 		return error__no_memory(error);
 	if (!err && profile__has(profile, PROFILE_COVERAGE))
-		err = coverage__list(profile, runs, name, catalog, error);
+		err = coverage__list(profile, runs, name, &profiler->catalog, error);
 	return err ?: profile->strings.out_of_memory ? error__no_memory(error) : 0;
 }
 
@@ -262,29 +167,91 @@ static int make_profile(struct analysis *analysis, struct profile *profile,
 	return err;
 }
 
+int profiler__annotate(struct analysis *analysis,
+		       bool (*is_wanted)(const struct function *function, void *context),
+		       void *context, struct annotation *annotation)
+{
+	struct profiler *profiler = profiler_of(analysis);
+	const struct function_entry *last = NULL;
+	struct runs runs = {};
+	int err = sum_sinks(profiler, true, &runs);
+	bool wanted = false;
+	size_t kept = 0;
+
+	for (size_t i = 0; !err && i < runs.len; i++) {
+		const struct function_entry *entry = catalog__function(&profiler->catalog,
+								       runs.items[i].object,
+								       runs.items[i].symbol);
+
+		if (entry != last)
+			wanted = entry && is_wanted(&entry->function, context);
+		last = entry;
+		err = entry ? 0 : -ENOMEM;
+		if (wanted)
+			runs.items[kept++] = runs.items[i];
+	}
+	runs.len = kept;
+	annotation->has_cycles = profiler->plan.cycles;
+	annotation->recorded = machine__recording_time(profiler->machine);
+	err = err ?: annotation__fill(annotation, &runs, &profiler->catalog);
+	vec_free(&runs);
+	return err;
+}
+
 static void free_profiler(struct analysis *analysis)
 {
 	struct profiler *profiler = profiler_of(analysis);
 
 	for (struct profile_sink *own = profiler->sinks, *next; own; own = next) {
 		next = own->next;
-		counts__free(&own->counts);
-		map__free(&own->functions, free);
-		map__free(&own->runs, free);
-		free(own->summarizer);
-		free(own);
+		profile_sink__free(own);
 	}
 	stack_counter__free(&profiler->stack_counter);
+	task_counter__free(&profiler->task_counter);
+	selector__free(&profiler->selector);
 	catalog__free(&profiler->catalog);
 	free(profiler);
 }
 
-static enum flow_detail detail_for(unsigned int flags)
+static enum flow_detail detail_for(const struct profile_plan *plan, unsigned int flags)
 {
-	if (flags & PROFILE_STACKS)
-		return flags & (PROFILE_LINE_TOTALS | PROFILE_INLINED) ? DETAIL_STEPS :
-									 DETAIL_CALLS;
+	bool in_order = flags & (PROFILE_STACKS | PROFILE_TASKS);
+
+	if (plan->cycles ||
+	    (plan->narrowing && (in_order || narrowing__needs_order(plan->narrowing))) ||
+	    ((flags & PROFILE_STACKS) && (flags & (PROFILE_LINE_TOTALS | PROFILE_INLINED))))
+		return DETAIL_STEPS;
+	if (in_order)
+		return DETAIL_CALLS;
 	return flags ? DETAIL_EDGES : DETAIL_TOTALS;
+}
+
+static int make_plan(struct profiler *profiler, struct source *source)
+{
+	const struct profiler_options *options = &profiler->options;
+	struct profile_plan *plan = &profiler->plan;
+
+	plan->runs = options->annotates || (options->flags & NEEDS_RUNS);
+	plan->cycles = options->cycles && source__config(source)->cyc;
+	if (options->narrowing && !narrowing__is_empty(options->narrowing))
+		plan->narrowing = options->narrowing;
+	plan->detail = detail_for(plan, options->flags);
+	if (options->flags & PROFILE_TASKS)
+		plan->task_counter = &profiler->task_counter;
+	if (plan->narrowing && plan->detail == DETAIL_STEPS) {
+		plan->selector = &profiler->selector;
+		if (selector__init(plan->selector, plan->narrowing, profiler->machine))
+			return -ENOMEM;
+	}
+	if (!(options->flags & PROFILE_STACKS))
+		return 0;
+	plan->stack_counter = &profiler->stack_counter;
+	if (stack_counter__init(plan->stack_counter, options->flags, options->monotonic,
+				&profiler->catalog, source))
+		return -ENOMEM;
+	if (plan->selector)
+		stack_counter__narrow(plan->stack_counter, plan->selector);
+	return 0;
 }
 
 int profiler__new(struct analysis **analysis, struct source *source,
@@ -304,23 +271,24 @@ int profiler__new(struct analysis **analysis, struct source *source,
 	if (err)
 		return err;
 	/* Bare packets come with no configuration; fill_profile() checks those. */
-	if (needs_time(options) && config->time.mult && !config->tsc)
+	if ((needs_time(options) || chooses_time(options)) && config->time.mult && !config->tsc)
 		return no_time(error);
 	profiler = malloc(sizeof(*profiler));
 	if (!profiler)
 		return error__no_memory(error);
 	*profiler = (struct profiler){
-		.analysis = { .ops = &ops, .detail = detail_for(options->flags) },
+		.analysis.ops = &ops,
 		.options = *options,
 		.catalog.inlined = options->flags & PROFILE_INLINED,
+		.catalog.call_addresses = options->flags & PROFILE_INSTRUCTIONS,
+		.machine = source__machine(source),
 	};
-	if ((options->flags & PROFILE_STACKS) &&
-	    stack_counter__init(&profiler->stack_counter, options->flags, options->monotonic,
-				&profiler->catalog, source)) {
+	if (make_plan(profiler, source)) {
 		free_profiler(&profiler->analysis);
 		return error__no_memory(error);
 	}
-	profiler->analysis.stacks = profiler->stack_counter.stacks;
+	profiler->analysis.detail = profiler->plan.detail;
+	profiler->analysis.stacks = profiler->stack_counter.stacks ?: profiler->selector.stacks;
 	*analysis = &profiler->analysis;
 	return 0;
 }

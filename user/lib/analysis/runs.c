@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
+#include "analysis/narrowing.h"
 #include "analysis/runs.h"
 
 static int compare_objects(const struct object *a, const struct object *b)
@@ -31,6 +32,7 @@ static int add(struct map *runs, const struct run *more)
 	for (; (run = map__get(runs, key)); key++) {
 		if (!compare_runs(run, more)) {
 			run->count += more->count;
+			run->cycles += more->cycles;
 			return 0;
 		}
 	}
@@ -43,7 +45,7 @@ static int add(struct map *runs, const struct run *more)
 	return 0;
 }
 
-int runs__add_step(struct map *runs, const struct step *step, u64 times)
+int runs__add_step(struct map *runs, const struct step *step, u64 times, u64 cycles)
 {
 	const struct block *block = step->block;
 	struct run run = {
@@ -54,8 +56,10 @@ int runs__add_step(struct map *runs, const struct step *step, u64 times)
 		.size = block->size,
 		.last = block->last,
 		.kind = block->kind,
+		.mode = block__mode(block),
 		.taken = step->kind == STEP_BRANCH,
 		.count = times,
+		.cycles = cycles,
 	};
 
 	if (step->insns < block->insns) {
@@ -151,17 +155,6 @@ int runs__count_lines(const struct runs *runs, struct catalog *catalog)
 	return 0;
 }
 
-bool object_is_called(const struct object *object, const char *name)
-{
-	const char *path = object__name(object);
-	char *real = realpath(name, NULL);
-	bool same = !strcmp(path, name) || !strcmp(basename(path), name) ||
-		    (real && !strcmp(path, real));
-
-	free(real);
-	return same;
-}
-
 static bool is_program(const struct object *object)
 {
 	const char *name = basename(object__name(object)), *suffix = strstr(name, ".so");
@@ -178,8 +171,8 @@ int runs__choose_object(const struct runs *runs, const char *name, const struct 
 		sum += run->count;
 		if (run + 1 < runs->items + runs->len && run[1].object == run->object)
 			continue;
-		if (sum > most &&
-		    (name ? object_is_called(run->object, name) : is_program(run->object))) {
+		if (sum > most && (name ? object_path__matches(object__name(run->object), name) :
+					  is_program(run->object))) {
 			most = sum;
 			*object = run->object;
 		}

@@ -15,10 +15,12 @@ struct run {
 	u8 size;
 	u8 last;
 	u8 kind; /* INSN_OTHER if it was interrupted */
+	u8 mode; /* of enum exec_mode */
 	bool taken;
 	struct object *to_object; /* NULL if unknown, as after a return */
 	u64 to;
 	u64 count;
+	u64 cycles; /* that were counted at its end */
 };
 
 /* By object and address. */
@@ -29,7 +31,7 @@ struct runs {
 };
 
 /* These return 0 or -ENOMEM. The values of a map of runs are for free(). */
-int runs__add_step(struct map *runs, const struct step *step, u64 times);
+int runs__add_step(struct map *runs, const struct step *step, u64 times, u64 cycles);
 int runs__merge(struct map *sum, const struct map *part);
 int runs__list(struct runs *runs, const struct map *map);
 /* Count each instruction for its line and, with inlined functions, for its function. */
@@ -41,8 +43,14 @@ int runs__list_blocks(const struct runs *runs, const struct object *object,
 /* The object that a user calls @name or, if that is NULL, the program that ran the most. */
 int runs__choose_object(const struct runs *runs, const char *name, const struct object **object,
 			struct rtit_error *error);
-/* Whether @name is the path or the file name of @object. */
-bool object_is_called(const struct object *object, const char *name);
+
+/*
+ * instructions.c: give @profile the counts of each instruction of @runs, and their jumps. Before
+ * the catalog lists its functions, call runs__add_targets(), so that it has those of the targets.
+ */
+int runs__add_targets(const struct runs *runs, struct catalog *catalog);
+int runs__list_instructions(const struct runs *runs, struct catalog *catalog,
+			    struct profile *profile);
 
 /* coverage.c. @name is as above, or NULL for all objects but the system's libraries. */
 int coverage__list(struct profile *profile, const struct runs *runs, const char *name,

@@ -41,8 +41,8 @@ static struct tree_node *node_for(struct stack_counter *counter, const struct st
 
 	if (has_sites(counter) && index && frame->site && frame[-1].object)
 		parent = site_node(counter, parent,
-				   catalog__site(counter->tree.catalog, frame[-1].object,
-						 frame[-1].symbol, frame->site));
+				   catalog__call_site(counter->tree.catalog, frame[-1].object,
+						      frame[-1].symbol, frame->site));
 	return call_tree__child(&counter->tree, parent, frame);
 }
 
@@ -252,6 +252,73 @@ static void ran(struct stack_hooks *hooks, struct stack *stack, const struct ste
 		charge(node, stack);
 }
 
+/* Take what is not selected of the thread's cost since the last hook for counted already. */
+static void skip_unselected(const struct selector *selector, const struct stack *stack)
+{
+	struct thread_state *state = stack->data;
+	u64 time = selector->selection.place ?
+			   selector__overlap(selector, state->counted.time, stack->time) :
+			   0;
+
+	state->counted.time = stack->time - time;
+	if (!selector->selection.ran)
+		state->counted.instructions = stack->insns;
+}
+
+static void enter_selected(struct stack_hooks *hooks, struct stack *stack, struct frame *frame,
+			   enum enter_reason reason)
+{
+	struct selector *selector = counter_of(hooks)->selector;
+	bool called = frame->called;
+
+	if (!stack->data)
+		return;
+	skip_unselected(selector, stack);
+	frame->called &= selector->selection.entry;
+	enter(hooks, stack, frame, reason);
+	frame->called = called;
+}
+
+static void leave_selected(struct stack_hooks *hooks, struct stack *stack, struct frame *frame,
+			   enum leave_reason reason)
+{
+	struct stack_counter *counter = counter_of(hooks);
+	struct selector *selector = counter->selector;
+
+	if (!stack->data)
+		return;
+	skip_unselected(selector, stack);
+	if ((counter->flags & PROFILE_DURATIONS) && selector->in_thread &&
+	    stack->depth > selector->selection.outermost &&
+	    selector__has_time(selector, frame->time) &&
+	    selector__has_time(selector, stack->time) &&
+	    selector__has_code(selector, frame->object, frame->symbol))
+		leave_timed(hooks, stack, frame, reason);
+	else
+		leave(hooks, stack, frame, reason);
+}
+
+static void ran_selected(struct stack_hooks *hooks, struct stack *stack, const struct step *step)
+{
+	struct stack_counter *counter = counter_of(hooks);
+
+	if (!stack->data)
+		return;
+	skip_unselected(counter->selector, stack);
+	if (has_sites(counter) && counter->selector->selection.ran)
+		ran(hooks, stack, step);
+	charge(stack__top(stack)->data, stack);
+}
+
+void stack_counter__narrow(struct stack_counter *counter, struct selector *selector)
+{
+	counter->selector = selector;
+	counter->hooks.enter = enter_selected;
+	counter->hooks.leave = leave_selected;
+	counter->hooks.ran = ran_selected;
+	counter->slow_call = NULL;
+}
+
 /* @root is the thread's current one, or NULL. */
 static struct tree_root *root_for(struct stack_counter *counter, const struct stack *stack,
 				  struct tree_root *root)
@@ -355,7 +422,7 @@ int stack_counter__flatten(struct stack_counter *counter, struct profile *profil
 	stacks__catch_up(counter->stacks);
 	for (struct stack *stack = NULL; (stack = stacks__next(counter->stacks, stack));) {
 		counter->ended = MAX(counter->ended, stack->time);
-		if (stack->depth && stack->data)
+		if (stack->depth && stack->data && !counter->selector)
 			charge(stack->frames[stack->depth - 1].data, stack);
 	}
 	profile->began = counter->began;

@@ -4,12 +4,14 @@
 #define RTIT_ANALYSIS_STACK_COUNTER_H
 
 #include "analysis/call_tree.h"
+#include "analysis/selector.h"
 #include "source/source.h"
 
 struct stack_counter {
 	struct stack_hooks hooks;
 	struct call_tree tree;
 	struct stacks *stacks;
+	struct selector *selector; /* or NULL */
 	unsigned int flags; /* of the profile */
 	bool monotonic; /* as in struct profiler_options */
 	const struct trigger_mark
@@ -21,6 +23,8 @@ struct stack_counter {
 /* Give it steps through @counter->stacks. Returns 0 or -ENOMEM; free @counter in either case. */
 int stack_counter__init(struct stack_counter *counter, unsigned int flags, bool monotonic,
 			struct catalog *catalog, struct source *source);
+/* Count only what @selector has selected of each step. Then every step must be given. */
+void stack_counter__narrow(struct stack_counter *counter, struct selector *selector);
 void stack_counter__free(struct stack_counter *counter);
 
 /* The same as stacks__call_event() on @counter->stacks, but faster. */

@@ -4,9 +4,11 @@
  * modulo 2^64, and then to raise to 0 whatever has become negative.
  */
 #include <string.h>
-#include "profile/profile.h"
+#include "profile/groups.h"
 
-#define NOT_COMBINED (PROFILE_DURATIONS | PROFILE_BLOCKS | PROFILE_COVERAGE)
+#define NOT_COMBINED                                                                    \
+	(PROFILE_DURATIONS | PROFILE_BLOCKS | PROFILE_COVERAGE | PROFILE_INSTRUCTIONS | \
+	 PROFILE_TASKS)
 
 struct operand {
 	const struct profile *profile;
@@ -201,7 +203,7 @@ static int add_calls_and_lines(struct profile *result, const struct operand *ope
 			lines ? string_pool__add(&result->strings, from->file) : NULL,
 			lines ? from->line : 0,
 			from->calls * factor,
-			scaled(from->total, factor),
+			.total = scaled(from->total, factor),
 		};
 
 		if (!err && profile__has(result, PROFILE_STACKS))

@@ -4,8 +4,8 @@
 #include "profile/json.h"
 #include "util/parse.h"
 
-/* The JSON has no blocks and no coverage. */
-#define NEVER_WRITTEN (PROFILE_BLOCKS | PROFILE_COVERAGE)
+/* The JSON has no blocks, coverage or instructions. */
+#define NEVER_WRITTEN (PROFILE_BLOCKS | PROFILE_COVERAGE | PROFILE_INSTRUCTIONS)
 
 /* An item of "functions": the one function or the parts that it gave, in the order of reading. */
 struct row {
@@ -303,6 +303,20 @@ static void read_line(struct json_reader *reader, const json_t *item)
 		read_one_line(reader, item);
 }
 
+/* An item of "commands" or of "processes". */
+static void read_task(struct json_reader *reader, const json_t *item)
+{
+	struct profile *profile = reader->profile;
+	const struct profile_task task = {
+		string_pool__add(&profile->strings, required_text(reader, item, "name")),
+		id_in(reader, item, "pid"),
+		count_in(reader, item, "processes") ?: 1,
+		count_in(reader, item, "instructions"),
+	};
+
+	reader->out_of_memory |= !!vec_add(&profile->tasks, task);
+}
+
 /* Set the end of the last node, and of its ancestors below @parent. Returns whether that is one. */
 static bool close_nodes(struct profile *profile, u64 parent)
 {
@@ -392,7 +406,16 @@ static void read_head(struct json_reader *reader, const json_t *json)
 				     json_object_get(json, "tree_full") ? "tree_full" :
 									  "stacks_truncated"),
 		.folded = flag_in(reader, json, "recursion_folded"),
+		.left_out = count_in(reader, json, "left_out_instructions"),
+		.percent_limit = json_number_value(json_object_get(json, "percent_limit")),
 	};
+	reader->profile->narrowed = string_pool__add(&reader->profile->strings,
+						     text_in(reader, json, "narrowed"));
+	/* Neither list gives the other. */
+	if (profile__has(reader->profile, PROFILE_COMMANDS))
+		reader->profile->flags &= ~PROFILE_PROCESSES;
+	if (!(reader->profile->percent_limit >= 0 && reader->profile->percent_limit <= 100))
+		reject(reader, "percent_limit");
 	if (!json_object_get(json, "instructions"))
 		reject(reader, "instructions");
 	if (!json_object_get(json, "functions"))
@@ -439,6 +462,8 @@ int profile__read_json(struct profile *profile, const json_t *json, struct rtit_
 	sort_functions(&reader);
 	read_list(&reader, json, "lines", read_line);
 	read_list(&reader, json, "tree", read_node);
+	read_list(&reader, json, profile__has(profile, PROFILE_COMMANDS) ? "commands" : "processes",
+		  read_task);
 	map__free(&reader.by_name, NULL);
 	vec_free(&reader.rows);
 	free(reader.moved_to);

@@ -2,37 +2,13 @@
 #include <inttypes.h>
 #include <string.h>
 #include "profile/json.h"
-#include "profile/summed.h"
-#include "util/escape.h"
+#include "profile/json_parts.h"
 
 const char *const profile_flag_names[NR_PROFILE_FLAGS] = {
 	"functions", "lines",	 "inlined",	"coverage",  "blocks",	"stacks",
 	"durations", "threads",	 "line_totals", "tree",	     "by_time", "instructions",
 	"objects",   "commands", "processes",	"locations",
 };
-
-/* Append @item, or free @array and return NULL if either could not be made. */
-static json_t *append(json_t *array, json_t *item)
-{
-	if (!json_array_append_new(array, item))
-		return array;
-	json_decref(array);
-	return NULL;
-}
-
-/* Add the members of @more to @object, or free that and return NULL. */
-static json_t *extend(json_t *object, json_t *more)
-{
-	if (!json_object_update_new(object, more))
-		return object;
-	json_decref(object);
-	return NULL;
-}
-
-static json_t *string_or_null(const char *text)
-{
-	return text ? escape__json(text) : json_null();
-}
 
 static json_t *problems_json(const struct totals *totals)
 {
@@ -64,7 +40,7 @@ static json_t *totals_json(const struct profile *profile)
 				      "elapsed_ns", (json_int_t)totals->elapsed_time));
 }
 
-static json_t *costs_json(struct cost self, struct cost total)
+json_t *costs_json(struct cost self, struct cost total)
 {
 	return json_pack("{sI sI sI sI}", "self_instructions", (json_int_t)self.instructions,
 			 "total_instructions", (json_int_t)total.instructions, "self_time_ns",
@@ -86,7 +62,10 @@ struct json_writer {
 	FILE *out;
 	const struct profile *profile;
 	struct summed_functions summed;
-	bool has_items; /* of the current list */
+	u64 least; /* the weight of the smallest item that is written */
+	u32 *row_places; /* the index in the JSON of each row that is written, and of each node */
+	u32 *node_places;
+	u32 nr_items; /* of the current list */
 	int err;
 };
 
@@ -96,10 +75,21 @@ static void put_item(struct json_writer *writer, json_t *item)
 		writer->err = -ENOMEM;
 		return;
 	}
-	fputs(writer->has_items ? ",\n    " : "\n    ", writer->out);
-	writer->has_items = true;
+	fputs(writer->nr_items++ ? ",\n    " : "\n    ", writer->out);
 	json_dumpf(item, writer->out, 0);
 	json_decref(item);
+}
+
+static bool is_shown(const struct json_writer *writer, struct cost self, struct cost total)
+{
+	return profile__shows(writer->profile, writer->least, self, total);
+}
+
+static bool is_row_shown(const struct json_writer *writer, size_t index)
+{
+	const struct function *function = &writer->summed.rows.items[index].function;
+
+	return is_shown(writer, function->self, function->total);
 }
 
 static json_t *name_json(const struct profile *profile, const struct function *function, u64 calls)
@@ -123,8 +113,8 @@ static json_t *with_text(json_t *json, const char *member, const char *text)
 	return text ? extend(json, json_pack("{so}", member, escape__json(text))) : json;
 }
 
-static json_t *function_json(const struct profile *profile, const struct function *function,
-			     bool has_address)
+json_t *function_json(const struct profile *profile, const struct function *function,
+		      bool has_address)
 {
 	json_t *json = extend(name_json(profile, function, function->calls),
 			      profile__has(profile, PROFILE_STACKS) ?
@@ -146,23 +136,29 @@ static json_t *function_json(const struct profile *profile, const struct functio
 	return json;
 }
 
-static void put_function(struct json_writer *writer, size_t index)
+json_t *row_json(const struct profile *profile, const struct summed_functions *summed, size_t index)
 {
-	const struct summed_row *row = &writer->summed.rows.items[index];
-	const struct profile *profile = writer->profile;
+	const struct summed_row *row = &summed->rows.items[index];
 	json_t *json = function_json(profile, &row->function, row->function.symbol), *parts;
 
 	if (function__lacks_name(&row->function)) {
 		parts = json_array();
 		for (u32 i = 0; i < row->count; i++) {
-			u32 part = writer->summed.parts[row->first + i];
+			u32 part = summed->parts[row->first + i];
 
 			parts = append(parts, function_json(profile,
 							    &profile->functions.items[part], true));
 		}
 		json = extend(json, json_pack("{so}", "parts", parts));
 	}
-	put_item(writer, json);
+	return json;
+}
+
+static void put_function(struct json_writer *writer, size_t index)
+{
+	writer->row_places[index] = writer->nr_items;
+	if (is_row_shown(writer, index))
+		put_item(writer, row_json(writer->profile, &writer->summed, index));
 }
 
 static void put_thread(struct json_writer *writer, size_t index)
@@ -170,14 +166,18 @@ static void put_thread(struct json_writer *writer, size_t index)
 	const struct profile *profile = writer->profile;
 	const struct profile_thread *thread = &profile->threads.items[index];
 	const struct call_node *root = &profile->nodes.items[thread->node];
-	struct share *shares = summed_functions__shares(&writer->summed, profile, thread->node,
-							root->end);
-	json_t *functions = shares ? json_array() : NULL;
+	struct share *shares;
+	json_t *functions;
 
+	if (!is_shown(writer, root->self, root->total))
+		return;
+	shares = summed_functions__shares(&writer->summed, profile, thread->node, root->end);
+	functions = shares ? json_array() : NULL;
 	for (size_t i = 0; functions && i < writer->summed.rows.len; i++) {
 		const struct function *function = &writer->summed.rows.items[i].function;
 
-		if (shares[i].calls || shares[i].total.instructions || shares[i].total.time)
+		if ((shares[i].calls || shares[i].total.instructions || shares[i].total.time) &&
+		    is_shown(writer, shares[i].self, shares[i].total))
 			functions = append(functions,
 					   extend(name_json(profile, function, shares[i].calls),
 						  costs_json(shares[i].self, shares[i].total)));
@@ -200,9 +200,9 @@ static json_t *index_json(const struct json_writer *writer, u32 index)
 	const struct summed_place *place = &writer->summed.places[index];
 
 	if (function__lacks_name(row_of(writer, index)))
-		return json_pack("{si si}", "function_index", place->row, "part_index",
-				 place->part);
-	return json_pack("{si}", "function_index", place->row);
+		return json_pack("{si si}", "function_index", writer->row_places[place->row],
+				 "part_index", place->part);
+	return json_pack("{si}", "function_index", writer->row_places[place->row]);
 }
 
 static json_t *line_costs_json(const struct profile *profile, const struct profile_line *line)
@@ -248,7 +248,7 @@ static void put_lines(struct json_writer *writer, size_t index)
 	struct profile_line sum = { .function = writer->summed.parts[row->first] };
 	json_t *parts = NULL;
 
-	for (u32 i = 0; i < row->count; i++) {
+	for (u32 i = 0; i < row->count && is_row_shown(writer, index); i++) {
 		u32 part = writer->summed.parts[row->first + i];
 
 		for (size_t at = first_line(profile, part);
@@ -256,8 +256,9 @@ static void put_lines(struct json_writer *writer, size_t index)
 			const struct profile_line *line = &profile->lines.items[at];
 
 			if (line->file || row->count == 1) {
-				put_item(writer,
-					 extend(line_json(writer, line), index_json(writer, part)));
+				if (is_shown(writer, line->self, line->total))
+					put_item(writer, extend(line_json(writer, line),
+								index_json(writer, part)));
 				continue;
 			}
 			sum.calls += line->calls;
@@ -273,8 +274,9 @@ static void put_lines(struct json_writer *writer, size_t index)
 	/* The parts' totals overlap where one calls another. */
 	sum.total = (struct cost){ MIN(sum.total.instructions, most.instructions),
 				   MIN(sum.total.time, most.time) };
-	put_item(writer, extend(line_json(writer, &sum), json_pack("{si so}", "function_index",
-								   (int)index, "parts", parts)));
+	put_item(writer, extend(line_json(writer, &sum),
+				json_pack("{si so}", "function_index", writer->row_places[index],
+					  "parts", parts)));
 }
 
 static void put_node(struct json_writer *writer, size_t index)
@@ -283,18 +285,23 @@ static void put_node(struct json_writer *writer, size_t index)
 	const struct call_node *node = &profile->nodes.items[index];
 	const struct profile_thread *thread = node->depth ? NULL :
 							    &profile->threads.items[node->index];
-	json_t *json = thread ? json_pack("{so}", "name", escape__json(thread->comm)) :
-				name_json(profile, row_of(writer, node->index), node->calls);
+	json_t *json;
 
+	if (!is_shown(writer, node->self, node->total))
+		return;
+	writer->node_places[index] = writer->nr_items;
+	json = thread ? json_pack("{so}", "name", escape__json(thread->comm)) :
+			name_json(profile, row_of(writer, node->index), node->calls);
 	json = extend(json, json_pack("{so}", "parent",
-				      thread ? json_null() : json_integer(node->parent)));
+				      thread ? json_null() :
+					       json_integer(writer->node_places[node->parent])));
 	json = extend(json, costs_json(node->self, node->total));
 	put_item(writer, extend(json, thread ? json_pack("{si si}", "pid", thread->pid, "tid",
 							 thread->tid) :
 					       index_json(writer, node->index)));
 }
 
-static json_t *head_json(const struct profile *profile)
+json_t *head_json(const struct profile *profile)
 {
 	json_t *json = totals_json(profile), *contents = json_array();
 
@@ -309,10 +316,16 @@ static json_t *head_json(const struct profile *profile)
 					"tree_full", profile->truncated, "recursion_folded",
 					profile->folded, "began_ns", (json_int_t)profile->began,
 					"ended_ns", (json_int_t)profile->ended));
+	if (profile->narrowed)
+		json = extend(json,
+			      json_pack("{so sI}", "narrowed", escape__json(profile->narrowed),
+					"left_out_instructions", (json_int_t)profile->left_out));
+	if (profile->percent_limit)
+		json = extend(json, json_pack("{sf}", "percent_limit", profile->percent_limit));
 	return extend(json, json_pack("{so}", "contents", contents));
 }
 
-static int print(FILE *out, json_t *json)
+int json__print(FILE *out, json_t *json)
 {
 	if (!json)
 		return -ENOMEM;
@@ -322,9 +335,21 @@ static int print(FILE *out, json_t *json)
 	return 0;
 }
 
+int json__print_start(FILE *out, json_t *json)
+{
+	char *text = json_dumps(json, JSON_INDENT(2));
+
+	json_decref(json);
+	if (!text)
+		return -ENOMEM;
+	fwrite(text, 1, strlen(text) - strlen("\n}"), out);
+	free(text);
+	return 0;
+}
+
 int profile__write_json_totals(FILE *out, const struct profile *profile)
 {
-	return print(out, totals_json(profile));
+	return json__print(out, totals_json(profile));
 }
 
 /* One more member of the result. @put writes the items for each index below @count. */
@@ -332,7 +357,7 @@ static void print_list(struct json_writer *writer, const char *name, size_t coun
 		       void (*put)(struct json_writer *writer, size_t index))
 {
 	fprintf(writer->out, ",\n  \"%s\": [", name);
-	writer->has_items = false;
+	writer->nr_items = 0;
 	for (size_t i = 0; i < count && !writer->err; i++)
 		put(writer, i);
 	fputs("\n  ]", writer->out);
@@ -340,17 +365,15 @@ static void print_list(struct json_writer *writer, const char *name, size_t coun
 
 int profile__write_json(FILE *out, const struct profile *profile)
 {
-	struct json_writer writer = { .out = out, .profile = profile };
-	json_t *json = head_json(profile);
-	char *head = json_dumps(json, JSON_INDENT(2));
+	struct json_writer writer = { out, profile, .least = profile__least_shown(profile) };
 
-	json_decref(json);
-	if (!head)
+	if (json__print_start(out, extend(head_json(profile), groups_json(profile))))
 		return -ENOMEM;
-	fwrite(head, 1, strlen(head) - strlen("\n}"), out);
-	free(head);
-
-	writer.err = profile__sum_unnamed(profile, &writer.summed);
+	writer.row_places = calloc(profile->functions.len + 1, sizeof(u32));
+	writer.node_places = calloc(profile->nodes.len + 1, sizeof(u32));
+	writer.err = writer.row_places && writer.node_places ?
+			     profile__sum_unnamed(profile, &writer.summed) :
+			     -ENOMEM;
 	print_list(&writer, "functions", writer.summed.rows.len, put_function);
 	if (profile__has(profile, PROFILE_THREADS))
 		print_list(&writer, "threads", profile->threads.len, put_thread);
@@ -360,5 +383,7 @@ int profile__write_json(FILE *out, const struct profile *profile)
 		print_list(&writer, "tree", profile->nodes.len, put_node);
 	fputs("\n}\n", out);
 	summed_functions__free(&writer.summed);
+	free(writer.row_places);
+	free(writer.node_places);
 	return writer.err;
 }

@@ -33,6 +33,23 @@ int profile__add_function(struct profile *profile, const struct function *functi
 	return profile->strings.out_of_memory ? -ENOMEM : vec_add(&profile->functions, copy);
 }
 
+struct cost profile__whole(const struct profile *profile)
+{
+	struct cost whole = { profile->totals.instructions, 0 };
+
+	vec_for_each(function, &profile->functions)
+		whole.time += function->self.time;
+	return whole;
+}
+
+u64 profile__least_shown(const struct profile *profile)
+{
+	long double least = (long double)profile->percent_limit *
+			    profile__weight(profile, profile__whole(profile)) / 100;
+
+	return (u64)least + ((u64)least < least);
+}
+
 const char *profile__node_name(const struct profile *profile, const struct call_node *node)
 {
 	return node->depth ? function__label(&profile->functions.items[node->index]) :
@@ -149,6 +166,7 @@ static int compare_calls(const void *left, const void *right)
 	const struct profile_call *a = left, *b = right;
 	int order = ascending(a->caller, b->caller) ?: ascending(a->callee, b->callee);
 
+	order = order ?: ascending(a->address, b->address);
 	return order ?: strcmp(a->file ?: "", b->file ?: "") ?: ascending(a->line, b->line);
 }
 

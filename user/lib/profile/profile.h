@@ -112,6 +112,7 @@ struct profile_call {
 	u32 line;
 	u64 calls;
 	struct cost total; /* of those made while the callee was not already on the stack */
+	u64 address; /* with PROFILE_INSTRUCTIONS, of the branch that made them; or 0 */
 };
 
 struct profile_line {
@@ -228,7 +229,7 @@ void profile__free(struct profile *profile);
 
 /*
  * combine.c. Each makes a new profile, @result, which needs no freeing after a failure. It holds
- * what both inputs hold, apart from durations, blocks and coverage. The difference has every
+ * what both inputs hold, apart from durations, blocks, coverage, instructions and tasks. The difference has every
  * function and node of @later, and no count below 0.
  */
 int profile__merge(struct profile *result, const struct profile *one, const struct profile *other);
@@ -260,6 +261,11 @@ void share__add(struct share *share, const struct call_node *node, u32 index);
 /* A share for each of @profile->functions, over nodes @first to @end, to free; NULL on ENOMEM. */
 struct share *profile__shares(const struct profile *profile, u32 first, u32 end);
 
+/* What the percentages of a profile are shares of. */
+struct cost profile__whole(const struct profile *profile);
+/* The least weight that is shown, by @profile->percent_limit. */
+u64 profile__least_shown(const struct profile *profile);
+
 /* The label of the node's function, or the name of its thread. */
 const char *profile__node_name(const struct profile *profile, const struct call_node *node);
 
@@ -279,6 +285,12 @@ static inline const char *function__object(const struct function *function)
 static inline const char *function__label(const struct function *function)
 {
 	return function->label ?: function->name;
+}
+
+/* What symbol_name__match() takes for it; NULL if a user cannot name it. */
+static inline const char *function__symbol(const struct function *function)
+{
+	return function->symbol ?: function->unnamed || function->inlined ? function->name : NULL;
 }
 
 /* Whether it is an unnamed function, or its object's "[unknown]". */
@@ -301,6 +313,13 @@ static inline bool profile__is_exact(const struct profile *profile)
 static inline u64 profile__weight(const struct profile *profile, struct cost cost)
 {
 	return profile__has(profile, PROFILE_BY_TIME) ? cost.time : cost.instructions;
+}
+
+/* @least is from profile__least_shown(). */
+static inline bool profile__shows(const struct profile *profile, u64 least, struct cost self,
+				  struct cost total)
+{
+	return MAX(profile__weight(profile, self), profile__weight(profile, total)) >= least;
 }
 
 static inline void cost__add(struct cost *sum, struct cost more)

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The options that narrow a profile, for each subcommand that takes CLI_NARROWING. */
+#ifndef RTIT_NARROWING_OPTIONS_H
+#define RTIT_NARROWING_OPTIONS_H
+
+#include "rtit/cli.h"
+
+extern const struct argp narrowing_argp;
+
+/* For parsers: add to *@flags what @arg, a value of --sort, asks for. It is within @allowed. */
+void narrowing_options__sort(const struct argp_state *state, char *arg, unsigned int allowed,
+			     unsigned int *flags);
+
+/* If the narrowing has left nothing of @profile, say so, and why that may be. */
+void narrowing_options__warn_if_empty(const struct cli *cli, const struct profile *profile);
+
+#endif
