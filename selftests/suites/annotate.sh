@@ -26,7 +26,7 @@ ran() {
 }
 
 tally() {
-	LC_ALL=C sort | uniq -c | awk '{ count = $1; $1 = ""; print count $0 }' | LC_ALL=C sort
+	awk '{ count[$1]++ } END { for (word in count) print count[word], word }' | LC_ALL=C sort
 }
 
 # ---- annotate ----
@@ -35,7 +35,7 @@ hex='def hex: ltrimstr("0x") | explode | reduce .[] as $c (0; 16 * . + $c - (if 
 for pair in covered:classify covered:do_lookup_x scenes:signals scenes:handler scenes:worker; do
 	IFS=: read -r name function <<<"$pair"
 	tap_equal "$function: each instruction ran as often as script says" \
-		"$(ran "$name" ip,sym,symoff | sed -n "s/.* $function+//p" | xargs printf '%d\n' | tally)" \
+		"$(ran "$name" ip,sym,symoff | grep -F " $function+" | cut -d+ -f2 | xargs printf '%d\n' | tally)" \
 		"$(listing "$name" "$function" "$hex"'.functions[] | (.address | hex) as $start | .code[] |
 			select(.count > 0) | "\(.count) \((.address | hex) - $start)"' | LC_ALL=C sort)"
 done
@@ -138,7 +138,7 @@ tap_equal "--sort command" "$(ran many comm | tally)" \
 	"$(query many '.commands[] | "\(.instructions) \(.name)"' --sort command | LC_ALL=C sort)"
 tap_equal "--sort process" "$(ran many pid | tally)" \
 	"$(query many '.processes[] | "\(.instructions) \(.pid)"' --sort process | LC_ALL=C sort)"
-tap_equal "--sort object" "$(ran many ip,dso | sed 's/.*(\(.*\))/\1/' | tally)" \
+tap_equal "--sort object" "$(ran many ip,dso | awk -F '[()]' '{ print $2 }' | tally)" \
 	"$(query many '.objects[] | "\(.instructions) \(.name)"' --sort object | LC_ALL=C sort)"
 tap_equal "a command has one row, however many processes it has" "3 covered" \
 	"$(rtit profile --sort ' COMM ' -i many.data | awk '/covered/ { print $3, $4 }')"

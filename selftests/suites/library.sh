@@ -22,9 +22,11 @@ same() {
 # ---- Messages ----
 
 # flags FILE: each of its strings that has a word like -x or --xyz. Tables can look like a lone -x.
+# The advice on how to run a JIT names that program's flags, and not ours.
 flags() {
 	tap_must objcopy -O binary -j .rodata "$1" rodata
-	strings -n 2 rodata | grep -E "(^|[ ('])(--[a-z]{2,}|-[a-zA-Z]+([ ,;')]|$))" | grep -E '[a-z]{3}'
+	strings -n 2 rodata | sed 's/jitdump file: run .*//' |
+		grep -E "(^|[ ('])(--[a-z]{2,}|-[a-zA-Z]+([ ,;')]|$))" | grep -E '[a-z]{3}'
 }
 
 tap_equal 'no text in the library names a flag' none "$(flags "$top/build/librtit.so" || echo none)"

@@ -418,6 +418,8 @@ TEST_F(memory, bad_arguments_are_named)
 	EXPECT_FAILS(EINVAL, "path is NULL", rtit_source__open_file(&other, NULL, NULL, &error));
 	EXPECT_EQ(NULL, other);
 	EXPECT_FAILS(EINVAL, "path is NULL", rtit_source__open_raw(&other, NULL, NULL, &error));
+	EXPECT_FAILS(EINVAL, "source is NULL",
+		     rtit_source__profile(NULL, NULL, NULL, NULL, &error));
 	EXPECT_FAILS(EINVAL, "source is NULL", rtit_source__set_trace(NULL, NULL, 0, &error));
 	EXPECT_FAILS(EINVAL, "part 0", rtit_source__set_trace(source, NULL, 1, &error));
 	EXPECT_FAILS(EINVAL, "part 0",

@@ -303,7 +303,9 @@ static void check_round_trips(struct __test_metadata *_metadata)
 		EXPECT_TRUE(print_alike(&profile, &copy, "json"));
 		if (variants[i] & (PROFILE_TREE | PROFILE_THREADS)) {
 			EXPECT_TRUE(print_alike(&profile, &copy, "folded"));
-			EXPECT_TRUE(print_alike(&profile, &copy, "pprof"));
+			/* The JSON does not have the lines of each stack. */
+			EXPECT_TRUE(profile.line_nodes.len ||
+				    print_alike(&profile, &copy, "pprof"));
 			EXPECT_LT(0, copy.calls.len);
 		}
 		free(json.bytes);

@@ -66,7 +66,15 @@ void diff__warnings(FILE *out, const char *prefix, const struct diff *diff)
 
 		snprintf(start, sizeof(start), "%s%s: ", prefix, side_names[side]);
 		text__warnings(out, start, profile);
-		if (!totals__are_exact(&profile->totals) && !profile->totals.problems.len)
+		vec_for_each(problem, &profile->totals.problems) {
+			if (strcmp(problem->kind, PROBLEM_CAPTURE) != 0)
+				continue;
+			fputs(start, out);
+			escape__print(out, problem->message, 0);
+			fputc('\n', out);
+		}
+		if ((profile->totals.errors || profile->totals.overflows || profile->totals.gaps) &&
+		    !profile->totals.problems.len)
 			fprintf(out, "%sit is not exact\n", start);
 	}
 }

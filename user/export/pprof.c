@@ -136,7 +136,7 @@ static u64 known_id(const struct map *ids, u64 key)
 
 static u64 put_mapping(struct encoder *encoder, const struct function *function)
 {
-	bool lines = profile__has(encoder->profile, PROFILE_LINE_TOTALS);
+	bool lines = encoder->profile->line_nodes.len;
 	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
 
 	mapping.id = known_id(&encoder->mappings, (uintptr_t)function->object);

@@ -3,13 +3,14 @@
 #include <string.h>
 #include "image/jit_advice.h"
 #include "util/types.h"
+#include "util/wording.h"
 
 #define NO_FILE	 "this code was made at run time and no file holds it; "
 #define ASK_DUMP NO_FILE "have the JIT write a jitdump file"
 #define NODE	 ASK_DUMP ": run node with --perf-prof"
 #define PYTHON	 ASK_DUMP ": run Python 3.13 or later with -X perf_jit, not -X perf"
 #define PATCHES	 NO_FILE "a JVM patches its code, so no option makes Java code decode exactly"
-#define JAVA	 PATCHES "; trace only its native libraries, with --filter"
+#define JAVA	 PATCHES "; trace only its native libraries, with " SAY_FILTER
 #define LACKING	 NO_FILE "the process's jitdump file lacks it too"
 
 const char jit_advice__general[] = ASK_DUMP;

@@ -74,17 +74,13 @@ static int parse(FILE *file, const char *name, json_t **json, struct rtit_error 
 			  why.text);
 }
 
-/* It then fits in a JSON integer, so no sum of its functions overflows. */
 static bool adds_up(const struct profile *profile)
 {
-	u64 left = profile->totals.instructions, time = INT64_MAX, calls = INT64_MAX;
+	u64 sum = 0;
 
 	vec_for_each(function, &profile->functions)
-		if (__builtin_sub_overflow(left, function->self.instructions, &left) ||
-		    __builtin_sub_overflow(time, function->self.time, &time) ||
-		    __builtin_sub_overflow(calls, function->calls, &calls))
-			return false;
-	return !left;
+		sum += function->self.instructions;
+	return sum == profile->totals.instructions;
 }
 
 static int read_profile(struct profile *profile, const json_t *json, const char *name,

@@ -446,7 +446,8 @@ static void read_exact(struct json_reader *reader, const json_t *json)
 
 	if (json_object_get(json, "exact") && !flag_in(reader, json, "exact") &&
 	    profile__is_exact(reader->profile))
-		reader->out_of_memory |= !!totals__add_problem(totals, "capture", NULL, message, 1);
+		reader->out_of_memory |= !!totals__add_problem(totals, PROBLEM_CAPTURE, NULL,
+							       message, 1);
 }
 
 int profile__read_json(struct profile *profile, const json_t *json, struct rtit_error *error)
