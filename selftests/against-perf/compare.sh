@@ -127,7 +127,7 @@ against_perf() {
 	local -A drivers=([perf]=intel_pt [rtit]=rtit)
 
 	[ "$1" = no ] || [ -n "${RTIT_LONG:-}" ] || recorders=(rtit)
-	for cpu in skylake goldmont alderlake broadwell; do
+	for cpu in skylake goldmont alderlake-n broadwell; do
 		mapfile -t names < <(awk -v cpu="$cpu" -v short="$1" '$2 == cpu && $3 == short { print $1 }' "$cases")
 		[ ${#names[@]} -gt 0 ] || continue
 		for recorder in "${recorders[@]}"; do

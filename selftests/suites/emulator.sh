@@ -22,7 +22,7 @@ check_branches user i386
 kernel=6.12
 check_time_and_filter
 check_power
-for cpu in broadwell goldmont alderlake; do
+for cpu in broadwell goldmont alderlake sapphirerapids alderlake-n; do
 	check_libipt
 done
 check_profile

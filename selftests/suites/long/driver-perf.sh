@@ -59,5 +59,5 @@ compare() {
 
 # Between them, these two processors have what each case needs.
 compare 6.1 goldmont
-compare 6.12 alderlake
+compare 6.12 alderlake-n
 tap_done

@@ -8,7 +8,7 @@
 . selftests/vm/tests/checks.sh
 
 for kernel in 6.1 6.12; do
-	for cpu in broadwell goldmont alderlake skylake; do
+	for cpu in broadwell goldmont alderlake alderlake-n sapphirerapids skylake; do
 		check_profile
 	done
 	check_faults

@@ -8,7 +8,8 @@
 int main(int argc, char **argv)
 {
 	if (argc < 2) {
-		fputs("usage: vm-fault {skid|lost-pmi|spurious-pmi|ovf|seed}=NUMBER...\n", stderr);
+		fputs("usage: vm-fault NAME=NUMBER..., as Documentation/emulator.rst lists them\n",
+		      stderr);
 		return 2;
 	}
 	for (int i = 1; i < argc; i++) {

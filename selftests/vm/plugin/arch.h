@@ -25,6 +25,8 @@ typedef uint64_t u64;
 #define MSR_PLATFORM_INFO	   0xce
 #define IA32_PMC0		   0xc1
 #define IA32_PERFEVTSEL0	   0x186
+#define IA32_MISC_ENABLE	   0x1a0
+#define IA32_PERF_CAPABILITIES	   0x345
 #define IA32_FIXED_CTR0		   0x309
 #define IA32_FIXED_CTR_CTRL	   0x38d
 #define IA32_PERF_GLOBAL_STATUS	   0x38e
@@ -88,14 +90,15 @@ enum {
 #define TOPA_BASE BITS(MAXPHYADDR - 1, 12)
 
 /* CPUID.(EAX=14H,ECX=0):EBX */
-#define CAP_CR3_FILTER	BIT(0)
-#define CAP_PSB_CYC	BIT(1)
-#define CAP_IP_FILTER	BIT(2)
-#define CAP_MTC		BIT(3)
-#define CAP_PTWRITE	BIT(4)
-#define CAP_POWER_EVENT BIT(5)
-#define CAP_EVENT_TRACE BIT(7)
-#define CAP_TNT_DISABLE BIT(8)
+#define CAP_CR3_FILTER	 BIT(0)
+#define CAP_PSB_CYC	 BIT(1)
+#define CAP_IP_FILTER	 BIT(2)
+#define CAP_MTC		 BIT(3)
+#define CAP_PTWRITE	 BIT(4)
+#define CAP_POWER_EVENT	 BIT(5)
+#define CAP_PRESERVATION BIT(6) /* of PSBs and PMIs; it cannot be turned on here */
+#define CAP_EVENT_TRACE	 BIT(7)
+#define CAP_TNT_DISABLE	 BIT(8)
 
 /* CPUID.(EAX=14H,ECX=0):ECX */
 #define CAP_TOPA	  BIT(0)
@@ -106,6 +109,11 @@ enum {
 #define RFLAGS_FIXED BIT(1)
 #define RFLAGS_IF    BIT(9)
 #define CR4_PCE	     BIT(8)
+#define CR4_VMXE     BIT(13)
+
+#define MISC_ENABLE_NO_BTS		 BIT(11)
+#define PERF_CAPABILITIES_PEBS_FORMAT(n) ((n) << 8)
+#define PERF_CAPABILITIES_PEBS_BASELINE	 BIT(14)
 
 enum {
 	VECTOR_DB = 1,

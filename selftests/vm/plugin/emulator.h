@@ -18,8 +18,8 @@
 #define MAX_CPUS       64
 #define RETURN_DEPTH   64
 #define MAX_DEFERRED   4
-#define GP_COUNTERS    4
-#define FIXED_COUNTERS 3
+#define GP_COUNTERS    8
+#define FIXED_COUNTERS 4
 #define COUNTERS       (GP_COUNTERS + FIXED_COUNTERS)
 
 /* Clocks, in units of 100 MHz. They differ, so that a decoder that confuses them is caught. */
@@ -66,6 +66,7 @@ enum quirk {
 	QUIRK_PADS = BIT(2),
 	QUIRK_DEFERS_TIPS = BIT(3), /* and uses long TNT packets */
 	QUIRK_PADS_WORDS = BIT(4), /* so that no packet crosses an 8-byte boundary */
+	QUIRK_VMX_EXCLUDES_PT = BIT(5),
 };
 
 struct profile {
@@ -77,6 +78,10 @@ struct profile {
 	u32 mtc_periods, cyc_thresholds, psb_periods;
 	u32 tsc_numerator, tsc_denominator; /* TSC ticks to a tick of the crystal */
 	u32 quirks;
+	u32 perfmon[RBX + 1]; /* CPUID.0AH, by enum gpr; with 0, a plain version 2 */
+	u32 core_type; /* CPUID.1AH:EAX */
+	bool has_pebs; /* it can be programmed, but writes no records */
+	const struct profile *odd_cpus; /* of a hybrid processor */
 };
 
 /* Register values that replace, or are ORed into, the results of QEMU's own instruction. */
@@ -129,11 +134,12 @@ struct output {
 
 struct pmu {
 	bool busy; /* a counter is on, or a PMI is on its way */
+	bool guest_has_lvtpc;
 	u32 pmi_delay; /* in blocks; 0 if none is on its way */
 	u64 global_ctrl, global_status, fixed_ctrl;
 	u64 select[GP_COUNTERS];
 	u64 count[COUNTERS];
-	u8 active[2]; /* the counters that run in ring 0, and outside it */
+	u16 active[2]; /* the counters that run in ring 0, and outside it */
 	u8 step[COUNTERS]; /* what an instruction adds */
 };
 
@@ -142,6 +148,7 @@ struct vcpu {
 	const struct block *block; /* begun and not yet accounted for */
 	u64 block_ip;
 	bool software_interrupt; /* the exception being delivered comes from INT n */
+	bool in_vmx;
 	struct patch patch;
 	struct flow flow;
 	struct encoder encoder;
@@ -161,8 +168,9 @@ _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2))
 void violation(struct vcpu *v, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* profile.c */
-extern const struct profile *profile;
+extern const struct profile *profile; /* of the running CPU */
 bool profile_select(const char *name);
+void profile_enter(const struct vcpu *v);
 void profile_cpuid(struct vcpu *v, u32 leaf, u32 subleaf);
 
 /* translate.c */
@@ -185,6 +193,7 @@ void insn_cpuid(unsigned int cpu, void *offset);
 void insn_rdtsc(unsigned int cpu, void *offset);
 void insn_rdmsr(unsigned int cpu, void *offset);
 void insn_wrmsr(unsigned int cpu, void *offset);
+void insn_read_cr4(unsigned int cpu, void *offset);
 void insn_cli(unsigned int cpu, void *offset);
 void insn_after(unsigned int cpu, void *unused);
 void insn_set(struct vcpu *v, u32 eax, u32 ebx, u32 ecx, u32 edx);
@@ -204,6 +213,7 @@ bool rtit_exists(u32 msr);
 u64 rtit_read(struct vcpu *v, u32 msr);
 bool rtit_write(struct vcpu *v, u32 msr, u64 value, u64 ip);
 void rtit_halt(struct vcpu *v, u64 status);
+bool rtit_set_vmx(struct vcpu *v, bool on);
 
 /* flow.c */
 void flow_enable(struct vcpu *v, u64 ip);
@@ -255,10 +265,15 @@ enum fault {
 	FAULT_SPURIOUS_PMI,
 	FAULT_OVF,
 	FAULT_FIRMWARE,
+	FAULT_STOP_OFFSET,
+	FAULT_STRAY_STOP,
+	FAULT_LATE_PSB,
+	FAULT_GUEST_LVTPC,
 	FAULTS
 };
 
 bool fault_configure(const char *setting);
+u32 fault_level(enum fault fault);
 bool fault_strikes(enum fault fault);
 u32 fault_amount(enum fault fault);
 

@@ -14,6 +14,10 @@ static const char *const names[] = {
 	[FAULT_SPURIOUS_PMI] = "spurious-pmi=",
 	[FAULT_OVF] = "ovf=",
 	[FAULT_FIRMWARE] = "firmware=",
+	[FAULT_STOP_OFFSET] = "stop-offset=",
+	[FAULT_STRAY_STOP] = "stray-stop=",
+	[FAULT_LATE_PSB] = "late-psb=",
+	[FAULT_GUEST_LVTPC] = "guest-lvtpc=",
 	[SEED] = "seed=",
 };
 
@@ -40,6 +44,11 @@ bool fault_configure(const char *setting)
 		return true;
 	}
 	return false;
+}
+
+u32 fault_level(enum fault fault)
+{
+	return levels[fault];
 }
 
 /* A number below the fault's level, or 0 if it is off. */

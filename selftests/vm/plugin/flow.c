@@ -127,6 +127,10 @@ void flow_enable(struct vcpu *v, u64 ip)
 	timing_restart(v);
 	if (v->output.packet_bytes) {
 		timing_announce(v);
+	} else if (fault_level(FAULT_LATE_PSB)) {
+		arrive(v, ip, true);
+		put_psb(v, ip);
+		return;
 	} else {
 		v->flow.context_en = in_context(v);
 		put_psb(v, ip);
@@ -270,6 +274,16 @@ void flow_interrupt(struct vcpu *v, u64 from, int vector)
 static void tick(struct vcpu *v, u64 ip)
 {
 	v->flow.tick = TICK_BLOCKS;
+	if (v->in_vmx) {
+		flow_disable(v, ip);
+		rtit_halt(v, 0);
+		v->rtit.ctl &= ~CTL_TRACE_EN;
+		return;
+	}
+	if (fault_strikes(FAULT_STRAY_STOP)) {
+		rtit_halt(v, STATUS_STOPPED);
+		return;
+	}
 	if (v->encoder.overflow) {
 		end_overflow(v, ip);
 		return;

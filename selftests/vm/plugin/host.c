@@ -2,6 +2,7 @@
 /* The host's side of the hypercalls. */
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "../hypercall.h"
@@ -64,6 +65,13 @@ static _Noreturn void finish(unsigned int status)
 	_exit(0);
 }
 
+static bool inject(struct vcpu *v, const char *setting)
+{
+	if (!strcmp(setting, "vmx=0") || !strcmp(setting, "vmx=1"))
+		return rtit_set_vmx(v, !strcmp(setting, "vmx=1"));
+	return fault_configure(setting);
+}
+
 static int64_t answer(struct vcpu *v, u32 call, u64 first, u64 second)
 {
 	switch (call) {
@@ -76,7 +84,7 @@ static int64_t answer(struct vcpu *v, u32 call, u64 first, u64 second)
 	case HYPERCALL_TRUTH:
 		return (int64_t)truth_instructions;
 	case HYPERCALL_FAULT:
-		return fetch(v, first, second) ?: fault_configure(buffer) ? 0 : -EINVAL;
+		return fetch(v, first, second) ?: inject(v, buffer) ? 0 : -EINVAL;
 	case HYPERCALL_JOB:
 		return next_of_job(v, first, second);
 	default:

@@ -67,6 +67,11 @@ void insn_rdmsr(unsigned int cpu, void *offset)
 
 	if (msr == MSR_PLATFORM_INFO)
 		insn_set_edx_eax(v, TSC_RATIO << 8);
+	else if (msr == IA32_MISC_ENABLE && profile->has_pebs)
+		insn_merge(v, RAX, MISC_ENABLE_NO_BTS);
+	else if (msr == IA32_PERF_CAPABILITIES && profile->has_pebs)
+		insn_set_edx_eax(v, PERF_CAPABILITIES_PEBS_FORMAT(4) |
+					    PERF_CAPABILITIES_PEBS_BASELINE);
 	else if (pmu_read(v, msr, &value))
 		insn_set_edx_eax(v, value);
 	else if (rtit_exists(msr))
@@ -94,6 +99,14 @@ void insn_wrmsr(unsigned int cpu, void *offset)
 		qemu_raise_gp(v, __builtin_return_address(0));
 	if (traced != v->flow.traced)
 		truth_branch(v, traced, ip, ip + WRMSR_SIZE);
+}
+
+/* QEMU refuses a write of VMXE, but reads back whatever its CR4 holds. */
+void insn_read_cr4(unsigned int cpu, void *offset)
+{
+	u64 *cr4 = &running->state->cr[4];
+
+	*cr4 = (*cr4 & ~CR4_VMXE) | (running->in_vmx ? CR4_VMXE : 0);
 }
 
 /* STI and POPF end a block, and are handled there; CLI does not. */

@@ -166,6 +166,20 @@ void output_close(struct vcpu *v)
 	out->room = 0;
 }
 
+/* The pointers stay at the end of the region, or at its last byte, or move to the next entry. */
+static void stop(struct vcpu *v)
+{
+	struct output *out = &v->output;
+
+	if (fault_level(FAULT_STOP_OFFSET) == 1) {
+		out->limit--;
+	} else if (fault_level(FAULT_STOP_OFFSET)) {
+		out->index++;
+		out->limit = 0;
+	}
+	rtit_halt(v, STATUS_STOPPED);
+}
+
 static void window_full(struct vcpu *v)
 {
 	struct output *out = &v->output;
@@ -175,8 +189,7 @@ static void window_full(struct vcpu *v)
 	if (out->limit < out->size) {
 		open_window(v);
 	} else if (out->entry & TOPA_STOP) {
-		/* The pointers stay at the end of the region. */
-		rtit_halt(v, STATUS_STOPPED);
+		stop(v);
 	} else {
 		out->index++;
 		out->limit = 0;

@@ -92,6 +92,12 @@ static void transfer_registers(bool save)
 
 static void on_quit(u64 id, void *unused)
 {
+	FILE *file = fopen("tracing", "w");
+
+	for (unsigned int i = 0; file && i < vcpu_count; i++)
+		fprintf(file, "%u %d\n", i, !!(vcpus[i].rtit.ctl & CTL_TRACE_EN));
+	if (!file || fclose(file))
+		die("cannot save which CPUs are tracing: %m");
 	transfer_registers(true);
 }
 

@@ -27,6 +27,8 @@
 #define APIC_LVTPC	   0xfee00340
 #define LVT_VECTOR_MODE	   BITS(10, 0)
 #define LVT_MASKED	   BIT(16)
+#define LVT_NMI		   0x400
+#define LVT_GUESTS	   (LVT_MASKED | 0xf5) /* KVM's vector for a mediated PMU */
 #define ICR_ASSERT_TO_SELF (BIT(14) | BIT(18))
 
 /* A PMI that finds LVTPC masked is lost; one that is delivered masks it. */
@@ -141,11 +143,30 @@ void pmu_topa_pmi(struct vcpu *v)
 	v->pmu.busy = true;
 }
 
-static void deliver_topa_pmi(struct pmu *pmu)
+/* Act as if KVM had given LVTPC to a guest, from one ToPA PMI to the next. Returns whether it has. */
+static bool lend_lvtpc(struct vcpu *v)
 {
+	bool was_lent = v->pmu.guest_has_lvtpc;
+	u32 lvt;
+
+	v->pmu.guest_has_lvtpc = fault_level(FAULT_GUEST_LVTPC);
+	if (!was_lent && !v->pmu.guest_has_lvtpc)
+		return false;
+	qemu_read_physical(APIC_LVTPC, &lvt, sizeof(lvt));
+	if (was_lent && lvt != LVT_GUESTS)
+		violation(v, "LVTPC was taken from a guest");
+	lvt = v->pmu.guest_has_lvtpc ? LVT_GUESTS : LVT_NMI;
+	qemu_write_physical(APIC_LVTPC, &lvt, sizeof(lvt));
+	return v->pmu.guest_has_lvtpc;
+}
+
+static void deliver_topa_pmi(struct vcpu *v)
+{
+	struct pmu *pmu = &v->pmu;
+
 	pmu->pmi_delay = 0;
 	reconfigure(pmu);
-	if (fault_strikes(FAULT_LOST_PMI))
+	if (lend_lvtpc(v) || fault_strikes(FAULT_LOST_PMI))
 		return;
 	pmu->global_status |= GLOBAL_TRACE_TOPA_PMI;
 	interrupt();
@@ -168,12 +189,12 @@ void pmu_run(struct vcpu *v, unsigned int instructions)
 			interrupt();
 	}
 	if (pmu->pmi_delay && !--pmu->pmi_delay)
-		deliver_topa_pmi(pmu);
+		deliver_topa_pmi(v);
 }
 
 /* Skid is counted in blocks, and a halted CPU runs none. */
 void pmu_idle(struct vcpu *v)
 {
 	if (v->pmu.pmi_delay)
-		deliver_topa_pmi(&v->pmu);
+		deliver_topa_pmi(v);
 }

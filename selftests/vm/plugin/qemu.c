@@ -107,6 +107,7 @@ static void on_enter(void *cpu)
 {
 	original.enter(cpu);
 	running = &vcpus[int_at(cpu, layout->index)];
+	profile_enter(running);
 }
 
 static void on_leave(void *cpu)
@@ -171,6 +172,7 @@ void qemu_attach(void)
 	/* The variable is thread-local, and this is not the thread that loaded the plugin. */
 	FIND(current_cpu);
 	running = &vcpus[int_at(*qemu.current_cpu, layout->index)];
+	profile_enter(running);
 
 	ops = (void *)((char *)qemu.object_get_class(running->cpu) + layout->tcg_ops);
 	memcpy((void *)table, *ops, sizeof(table));

@@ -128,12 +128,27 @@ void rtit_halt(struct vcpu *v, u64 status)
 	output_close(v);
 }
 
+/* VMXON, which clears TraceEn, or VMXOFF. Returns false if this profile does not model them. */
+bool rtit_set_vmx(struct vcpu *v, bool on)
+{
+	if (!(profile->quirks & QUIRK_VMX_EXCLUDES_PT))
+		return false;
+	v->in_vmx = on;
+	if (on && v->flow.trigger_en)
+		v->flow.tick = 1;
+	else if (on)
+		v->rtit.ctl &= ~CTL_TRACE_EN;
+	return true;
+}
+
 /* The WRMSR at @ip. Returns false if it is a #GP. */
 bool rtit_write(struct vcpu *v, u32 msr, u64 value, u64 ip)
 {
 	const char *reason = check(&v->rtit, msr, value);
 	bool toggles = msr == IA32_RTIT_CTL && ((value ^ v->rtit.ctl) & CTL_TRACE_EN);
 
+	if (v->in_vmx && msr == IA32_RTIT_CTL)
+		reason = "in VMX operation";
 	if (reason) {
 		violation(v, "#GP: WRMSR %#x, %#" PRIx64 " at %#" PRIx64 ": %s", msr, value, ip,
 			  reason);

@@ -118,7 +118,12 @@ static const struct hook *find_hook(const struct qemu_plugin_insn *insn)
 {
 	u8 code[ZYDIS_MAX_INSTRUCTION_LENGTH];
 	size_t size = qemu_code(insn, code);
+	static const struct hook read_cr4 = { .callback = insn_read_cr4 };
 
+	/* Into any register, which may need a REX prefix. */
+	if ((size == 3 || (size == 4 && code[0] >> 4 == 4)) && code[size - 3] == 0x0f &&
+	    code[size - 2] == 0x20 && (code[size - 1] & ~7) == 0xe0)
+		return &read_cr4;
 	for (const struct hook *hook = hooks; hook < hooks + COUNT_OF(hooks); hook++)
 		if (hook->size == size && hook->code[0] == code[0] &&
 		    !memcmp(hook->code, code, size))

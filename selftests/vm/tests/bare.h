@@ -52,7 +52,7 @@ enum {
 #define ENTRY_STOP    BIT(4)
 #define ENTRY_SIZE(n) ((uint64_t)(n) << 6)
 
-#define SKYLAKE_ON "skylake goldmont alderlake"
+#define SKYLAKE_ON "skylake goldmont alderlake alderlake-n sapphirerapids"
 
 #define BUFFER_ORDER 9
 #define BUFFER_BYTES (PAGE << BUFFER_ORDER)

@@ -144,14 +144,14 @@ check_profile() {
 	broadwell)
 		expect 'there is no MTC or CYC' 0 "$(packets kernel 'MTC|CYC')"
 		;;
-	skylake)
+	skylake | sapphirerapids)
 		holds 'perf derives IPC from CYC' "$(decode kernel b ip,ipc | grep -c IPC) > 100"
 		;;
-	goldmont)
+	goldmont | alderlake)
 		expect 'perf sees PTWRITE' '0x11223344 0x1122334455667788 0x99' \
 			"$(decode kernel w event,synth | grep -o 'payload: [^ ]*' | cut -d ' ' -f 2 | xargs)"
 		;;
-	alderlake)
+	alderlake-n)
 		decode kernel I event,synth >events
 		holds 'perf sees page faults, INT3, IRET and the interrupt flag' \
 			"$(grep -c 'INTR.*vector: 14 .*PFA' events) > 2 && $(grep -c 'cfe: \(14\|SWINTR\) .*vector: 3' events) == 1 &&

@@ -24,7 +24,7 @@ static const struct mode {
 	{ "kernel mode", NULL, OS, ppt_pip },
 	{ "user and kernel mode", NULL, USER | OS, ppt_fup },
 	{ "overflows", NULL, USER | OS, ppt_ovf },
-	{ "padding", "broadwell skylake alderlake", USER, ppt_pad },
+	{ "padding", "broadwell skylake alderlake sapphirerapids", USER, ppt_pad },
 	{ "long TNT and deferred TIP", "goldmont", USER, ppt_tnt_64 },
 	{ "MTC", SKYLAKE_ON, USER | TIMED, ppt_mtc },
 	{ "MTC at its longest period", SKYLAKE_ON, USER | MTC_EN | MTC_FREQ(9), ppt_tma },
@@ -33,8 +33,9 @@ static const struct mode {
 	{ "a longer PSB period", SKYLAKE_ON, USER | PSB_FREQ(2), ppt_psb },
 	{ "address filter", SKYLAKE_ON, USER | ADDR0_FILTER, ppt_tip_pge },
 	{ "TraceStop", SKYLAKE_ON, USER | ADDR0_STOP, ppt_stop },
-	{ "PTWRITE", "goldmont alderlake", USER | PTW_EN, ppt_ptw },
-	{ "PTWRITE with FUP", "goldmont alderlake", USER | PTW_EN | FUP_ON_PTW, ppt_ptw },
+	{ "PTWRITE", "goldmont alderlake alderlake-n sapphirerapids", USER | PTW_EN, ppt_ptw },
+	{ "PTWRITE with FUP", "goldmont alderlake alderlake-n sapphirerapids",
+	  USER | PTW_EN | FUP_ON_PTW, ppt_ptw },
 	{ "power events", "goldmont", USER | OS | PWR_EVT_EN, ppt_pwrx },
 };
 

@@ -8,7 +8,8 @@ set -eu
 tests=$RTIT_VM_TREE/build/vm/tests
 fib=$RTIT_VM_TREE/build/workloads/fib
 declare -A kernel_terms=(
-	[broadwell]=noretcomp [skylake]=cyc [goldmont]='ptw,fup_on_ptw,pwr_evt' [alderlake]=event
+	[broadwell]=noretcomp [skylake]=cyc [goldmont]='ptw,fup_on_ptw,pwr_evt' [alderlake]=ptw
+	[alderlake-n]=event [sapphirerapids]=cyc
 )
 
 # record NAME PERF_ARGUMENT...: leaves NAME.data, and in NAME.truth what ran meanwhile.
