@@ -75,6 +75,16 @@ for command in stat profile timeline; do
 		"$({ rtit $command --json "${raw[@]}" && rtit $command --format ' JSON' "${raw[@]}"; } \
 			2>/dev/null | jq .instructions | paste -sd ' ')"
 done
+# early IP: MODE.Exec and TIP.PGE to that IP come before a PSB+ whose FUP is 0x1000.
+early() {
+	printf '\231\1\161%b\20\0\0\0\0' "\\0$1"
+	printf '\2\202%.0s' {1..8}
+	printf '\231\1\175\0\20\0\0\0\0\2\43\1'
+}
+tap_equal "a trace may begin just before its PSB, but flow before that is skipped" "3 0 true 3 9 false" \
+	"$(for ip in 0 1; do rtit stat --json --pt <(early $ip) --raw 'my: code:2:4096' 2>/dev/null; done |
+		jq -r '.instructions, .skipped_bytes, .exact' | xargs)"
+
 tap_equal "script lists --pid once, and -p too" "1 1" \
 	"$(rtit script --help | grep -c -- --pid=) $(rtit script --help | grep -c -- '^  -p PID')"
 tap_check "script takes the times of timeline" rtit script --time 10ms,20ms "${raw[@]}"

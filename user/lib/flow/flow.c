@@ -141,6 +141,17 @@ static bool is_misplaced(const struct flow *flow, enum packet_type type)
 	return flow->transfer ? !packet__is_allowed(type, PLACE_TRANSFER) : type == PACKET_PSBEND;
 }
 
+/* The PSB+ after a prologue has ended, or never will. */
+static void end_prologue(struct flow *flow, bool ended)
+{
+	if (flow->prologue.pending &&
+	    !(ended && flow->psb_has_ip && flow->psb_ip == flow->prologue.ip)) {
+		flow->skipped += flow->prologue.size;
+		report__skipped(flow);
+	}
+	flow->prologue = (struct prologue){};
+}
+
 /* Returns false if the flow must pause before @packet, which is then parsed again later. */
 static __always_inline bool handle(struct flow *flow, const struct packet *packet)
 {
@@ -159,9 +170,13 @@ static __always_inline bool handle(struct flow *flow, const struct packet *packe
 		if (packet->type == PACKET_PSBEND)
 			return true;
 	}
+	if (unlikely(flow->prologue.pending) && packet->type == PACKET_PSBEND)
+		end_prologue(flow, true);
 	lost = flow->state == FLOW_LOST;
 	if (handler)
 		handler(flow, packet);
+	if (unlikely(flow->prologue.pending) && !flow->in_psb)
+		end_prologue(flow, false);
 	if (lost && flow->state == FLOW_LOST && !flow->in_psb && packet->type != PACKET_PAD)
 		flow->skipped += packet->size;
 	return true;
@@ -173,9 +188,13 @@ static size_t seek(struct flow *flow, const u8 *bytes, size_t size)
 	bool found;
 	size_t before = packet__find_psb(bytes, size, &found);
 
-	if (flow->detail != DETAIL_PSB_ONLY)
+	if (flow->detail != DETAIL_PSB_ONLY) {
 		flow->skipped += before;
+		prologue__add(&flow->prologue, bytes, before);
+	}
 	if (found) {
+		if (prologue__parse(&flow->prologue))
+			flow->skipped -= MIN(flow->skipped, flow->prologue.size);
 		flow->packets.bip_size = 0;
 		flow->state = FLOW_LOST;
 	}
@@ -314,6 +333,7 @@ void flow__break(struct flow *flow, struct flow_worker *worker, bool lost)
 		flow->skipped += flow->joiner.nr_held;
 	flow->offset += flow->joiner.nr_held;
 	flow->joiner.nr_held = 0;
+	end_prologue(flow, false);
 	report__skipped(flow);
 	clock__lose_crystal(&flow->context.clock);
 	report__error(flow, lost ? FLOW_LOST_TRACE : NR_FLOW_ERRORS, FLOW_SEEKING);

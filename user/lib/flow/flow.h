@@ -5,6 +5,7 @@
 
 #include "flow/context.h"
 #include "flow/step.h"
+#include "flow/prologue.h"
 #include "packet/joiner.h"
 
 /* The processor compresses returns to the last 64 calls. We keep more, so trimming is rare. */
@@ -80,6 +81,7 @@ struct flow {
 	u64 tnt; /* bits that wait for a deferred TIP */
 	u64 limit_tsc;
 	u64 skipped;
+	struct prologue prologue;
 	u64 psb_offset;
 	u64 psb_ip;
 	const struct object *missing; /* the object of the last FLOW_NO_CODE */
