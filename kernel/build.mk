@@ -18,14 +18,6 @@ $(BUILD)/kernels/%/rtit.ko: $(MODULE_SOURCES) $(BUILD)/kernels/%/vmlinuz
 	$(call kbuild,$(@D)/headers,$(@D)/obj)
 	cp $(@D)/obj/rtit.ko $@
 
-# As on a kernel that does not export task_work_add(): the same headers, less that one symbol.
-$(BUILD)/kernels/%/mainline/rtit.ko: $(MODULE_SOURCES) $(BUILD)/kernels/%/vmlinuz
-	rm -rf $(@D) && mkdir $(@D)
-	cp -al $(addprefix $(BUILD)/kernels/$*/,root headers) $(@D)
-	sed -i '/\ttask_work_add\t/d' $(@D)/headers/Module.symvers
-	$(call kbuild,$(@D)/headers,$(@D)/obj)
-	cp $(@D)/obj/rtit.ko $@
-
 # That kernel takes a quarter of an hour, so a checkout that only touches its config must not count.
 $(BUILD)/kernels/debug.config: selftests/driver/kernels/debug.config
 	@mkdir -p $(@D) && { cmp -s $< $@ || cp $< $@; }
@@ -48,7 +40,7 @@ modules: $(patsubst /lib/modules/%/build/Makefile,$(BUILD)/modules/%/rtit.ko, \
 guest-modules: $(BUILD)/kernels/6.1/rtit.ko $(BUILD)/kernels/6.12/rtit.ko
 
 # All that selftests/suites/driver*.sh need.
-driver-tests: guest-modules vm workloads $(BUILD)/linux/.stamp
+driver-tests: guest-modules vm workloads $(BUILD)/rtit $(BUILD)/linux/.stamp
 	$(MAKE) -C selftests
 
 $(BUILD)/kernels/%/lint.stamp: $(MODULE_SOURCES) $(BUILD)/kernels/%/vmlinuz

@@ -55,20 +55,39 @@ const char *rtit_cap_name(enum rtit_cap cap)
 	return cap_table[cap].name;
 }
 
-static void __init read_caps(void)
+static bool __init is_count(enum rtit_cap cap)
+{
+	return cap == RTIT_CAP_MAX_SUBLEAF || cap == RTIT_CAP_NUM_ADDRESS_RANGES;
+}
+
+/* The cores of a hybrid processor differ, and a task may run on any, so keep what all of them have. */
+static void __init intersect_caps(void *unused)
 {
 	unsigned int cap;
 	u32 regs[NR_REGS];
 
 	for (cap = 0; cap < RTIT_NR_CAPS; cap++) {
-		u32 mask = cap_table[cap].mask;
+		u32 mask = cap_table[cap].mask, value = 0;
 
-		if (cap_table[cap].subleaf > rtit_hw.caps[RTIT_CAP_MAX_SUBLEAF])
-			continue;
-		cpuid_count(LEAF_PROCESSOR_TRACE, cap_table[cap].subleaf, &regs[EAX], &regs[EBX],
-			    &regs[ECX], &regs[EDX]);
-		rtit_hw.caps[cap] = (regs[cap_table[cap].reg] & mask) >> __ffs(mask);
+		if (cap_table[cap].subleaf <= rtit_hw.caps[RTIT_CAP_MAX_SUBLEAF]) {
+			cpuid_count(LEAF_PROCESSOR_TRACE, cap_table[cap].subleaf, &regs[EAX],
+				    &regs[EBX], &regs[ECX], &regs[EDX]);
+			value = (regs[cap_table[cap].reg] & mask) >> __ffs(mask);
+		}
+		rtit_hw.caps[cap] = is_count(cap) ? min(rtit_hw.caps[cap], value) :
+						    rtit_hw.caps[cap] & value;
 	}
+}
+
+static void __init read_caps(void)
+{
+	unsigned int cpu;
+
+	memset(rtit_hw.caps, 0xff, sizeof(rtit_hw.caps));
+	cpus_read_lock();
+	for_each_online_cpu(cpu)
+		smp_call_function_single(cpu, intersect_caps, NULL, true);
+	cpus_read_unlock();
 	rtit_hw.nr_ranges = min_t(u32, rtit_hw.caps[RTIT_CAP_NUM_ADDRESS_RANGES], RTIT_MAX_RANGES);
 }
 
@@ -102,7 +121,7 @@ static bool __init is_broadwell(void)
 	       (model == 0x3d || model == 0x47 || model == 0x4f || model == 0x56);
 }
 
-static void __init read_hardware(void *unused)
+static void __init read_hardware(void)
 {
 	u64 misc;
 
@@ -123,10 +142,7 @@ int __init rtit_hw_probe(void)
 		pr_err("this processor has no Intel Processor Trace, or a hypervisor hides it\n");
 		return -ENODEV;
 	}
-	/* The cores of a hybrid processor may differ, so always read CPUID on the same one. */
-	cpus_read_lock();
-	smp_call_function_single(cpumask_first(cpu_online_mask), read_hardware, NULL, true);
-	cpus_read_unlock();
+	read_hardware();
 
 	if (!rtit_hw.caps[RTIT_CAP_TOPA_OUTPUT]) {
 		pr_err("this processor cannot write its trace through ToPA tables\n");

@@ -2,6 +2,8 @@
 /*
  * The driver's internal interfaces. "The SDM" is the Intel 64 and IA-32 Architectures Software
  * Developer's Manual, volume 3, chapter "Intel Processor Trace".
+ *
+ * Each file calls only those that are listed before it. tracer.c describes the whole.
  */
 #ifndef RTIT_DRIVER_H
 #define RTIT_DRIVER_H
@@ -9,8 +11,10 @@
 #undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/completion.h>
 #include <linux/kref.h>
 #include <linux/perf_event.h>
+#include <linux/timer.h>
 
 #include "compat.h"
 #include "uapi/rtit.h"
@@ -44,7 +48,7 @@ enum rtit_cap {
 
 /**
  * struct rtit_hw - the processor, as found when the module was loaded
- * @caps: CPUID leaf 14H, field by field
+ * @caps: CPUID leaf 14H, field by field, as far as all CPUs have it
  * @info: the pmu_info note
  * @nr_ranges: address ranges that the driver can use
  * @needs_branch_en: tracing without BranchEn faults (erratum BDM106)
@@ -63,28 +67,7 @@ extern struct rtit_hw rtit_hw;
 int rtit_hw_probe(void);
 const char *rtit_cap_name(enum rtit_cap cap);
 
-/* sysfs.c */
-
-const struct attribute_group **rtit_sysfs_groups(void);
-
-/* event.c: from perf_event_attr to IA32_RTIT_CTL */
-
-/**
- * struct rtit_field - a field of attr.config, which has the layout of IA32_RTIT_CTL
- * @name: its file in format/
- * @mask: its bits
- * @needs: the capability required for a non-zero value
- * @values: for a field of several bits, the capability that is a bitmap of its valid values
- */
-struct rtit_field {
-	const char *name;
-	u64 mask;
-	enum rtit_cap needs;
-	enum rtit_cap values;
-};
-
-#define RTIT_NR_FIELDS 14
-extern const struct rtit_field rtit_fields[RTIT_NR_FIELDS];
+/* filter.c: address filters */
 
 /* The values of IA32_RTIT_ADDRn_A and IA32_RTIT_ADDRn_B. */
 struct rtit_range {
@@ -113,14 +96,41 @@ static inline struct rtit_event *to_rtit_event(struct perf_event *event)
 	return event->pmu_private;
 }
 
-int rtit_event_init(struct perf_event *event);
-
-/* filter.c: address filters */
-
 int rtit_filters_validate(struct list_head *filters);
 void rtit_filters_sync(struct perf_event *event);
+bool rtit_filters_can_stop(u64 ctl);
 void rtit_ranges_read(struct rtit_range *ranges, unsigned int count);
 void rtit_ranges_write(const struct rtit_range *ranges, unsigned int count);
+
+/* pmi.c: the ToPA interrupt's hardware */
+
+void rtit_pmi_enable(void);
+bool rtit_pmi_expected(void);
+bool rtit_pmi_pending(void);
+void rtit_pmi_acknowledge(void);
+
+/* latch.c: what freezes a trace */
+
+/**
+ * struct rtit_latch - state shared by the events with the same key
+ * @node: in the list of latches
+ * @ref: held by each of the events
+ * @key: the key that the events were opened with
+ * @shut: none of them may trace
+ * @cpus: the CPUs that have ever read @shut; only these get an IPI
+ */
+struct rtit_latch {
+	struct list_head node;
+	struct kref ref;
+	u64 key;
+	bool shut;
+	cpumask_var_t cpus;
+};
+
+struct rtit_latch *rtit_latch_get(u64 key);
+void rtit_latch_put(struct rtit_latch *latch);
+bool rtit_latch_shut(struct rtit_latch *latch);
+bool rtit_latch_set(struct rtit_latch *latch, bool shut);
 
 /* ring.c: AUX buffers and their ToPA tables */
 
@@ -200,14 +210,67 @@ struct rtit_progress {
 	bool full;
 };
 
-void *rtit_ring_setup(struct perf_event *event, void **pages, int nr_pages, bool snapshot);
-void rtit_ring_free(void *aux);
+struct rtit_ring *rtit_ring_alloc(struct perf_event *event, void **pages, int nr_pages,
+				  bool snapshot);
+int rtit_ring_build(struct rtit_ring *ring, struct perf_event *event);
 void rtit_ring_put(struct rtit_ring *ring);
 bool rtit_ring_low(const struct rtit_ring *ring, unsigned long head, unsigned long tail);
-bool rtit_ring_arm(struct rtit_ring *ring, const struct perf_output_handle *handle);
+bool rtit_ring_arm(struct rtit_ring *ring, const struct perf_output_handle *handle,
+		   unsigned long stride);
 unsigned long rtit_ring_pad(struct rtit_ring *ring, const struct perf_output_handle *handle);
 void rtit_ring_disarm(struct rtit_ring *ring);
 struct rtit_progress rtit_ring_measure(struct rtit_ring *ring, unsigned long head, bool stopped);
+
+/* reader.c: the progress of a lossless buffer's reader */
+
+int rtit_reader_attach(struct rtit_ring *ring, struct perf_event *event);
+u64 rtit_reader_progress(const struct rtit_ring *ring);
+bool rtit_reader_behind(const struct rtit_ring *ring);
+bool rtit_reader_may_mark(const struct rtit_ring *ring);
+unsigned long rtit_reader_stride(struct rtit_ring *ring, unsigned long head);
+
+/* hold.c: stopping a task before it returns to user mode */
+
+struct rtit_owner {
+	kuid_t uid;
+	kuid_t euid;
+	bool privileged;
+};
+
+/**
+ * struct rtit_hold - state for making a lossless event's task wait
+ * @ref: held by the event and, until @wait has returned, by @task
+ * @owner: the user who opened the event, or who opened its parent if it is inherited
+ * @wait: what the task calls
+ * @task: the task that is to wait, or NULL; only that task may use the rest
+ * @queued: the call is among that task's work
+ * @file: dropping it queues the call; NULL while that is queued, or if none could be made
+ * @ring: the ring whose reader the task waits for
+ * @timer: watches the reader
+ * @released: ends the wait
+ * @progress: the reader's progress at the last check
+ * @deadline: when to stop waiting unless the reader makes progress
+ */
+struct rtit_hold {
+	struct kref ref;
+	struct rtit_owner owner;
+	void (*wait)(struct rtit_hold *hold);
+	struct task_struct *task;
+	bool queued;
+	struct file *file;
+	struct rtit_ring *ring;
+	struct timer_list timer;
+	struct completion released;
+	u64 progress;
+	unsigned long deadline;
+};
+
+struct rtit_hold *rtit_hold_create(struct perf_event *event, void (*wait)(struct rtit_hold *hold));
+void rtit_hold_put(struct rtit_hold *hold);
+bool rtit_hold_applies(const struct rtit_hold *hold);
+bool rtit_hold_pending(const struct rtit_hold *hold);
+bool rtit_hold_current(struct rtit_hold *hold, struct rtit_ring *ring);
+void rtit_hold_end(struct rtit_hold *hold);
 
 /* tracer.c: this CPU's trace unit. Call with interrupts off, except for init, exit and mapped. */
 
@@ -216,6 +279,7 @@ enum rtit_veto {
 	RTIT_VETO_UNCLAIMED,
 	RTIT_VETO_SUSPEND,
 	RTIT_VETO_SHUTDOWN,
+	RTIT_VETO_THROTTLED,
 };
 
 void rtit_tracer_init(void);
@@ -227,16 +291,25 @@ void rtit_tracer_stop(struct perf_event *event, int flags);
 void rtit_tracer_read(struct perf_event *event);
 void rtit_tracer_mapped(struct perf_event *event, struct mm_struct *mm);
 void rtit_tracer_retry(void);
+void rtit_tracer_end_wait(void);
 bool rtit_tracer_mark_wait(bool begins);
 void rtit_tracer_interrupt(void);
 void rtit_tracer_veto(enum rtit_veto reason, bool veto);
 bool rtit_tracer_foreign(void);
 
-/* pmi.c: the ToPA interrupt */
+/* lossless.c: the wait for the reader */
 
-int rtit_pmi_init(void);
-void rtit_pmi_exit(void);
-void rtit_pmi_enable(void);
+struct rtit_hold *rtit_lossless_init(struct perf_event *event);
+
+/* nmi.c: the NMI handlers */
+
+int rtit_nmi_init(void);
+void rtit_nmi_exit(void);
+
+/* power.c: suspend, reboot and panic */
+
+void rtit_power_init(void);
+void rtit_power_exit(void);
 
 /* share.c: excluding other users of the hardware, and preserving their MSR state */
 
@@ -248,27 +321,39 @@ void rtit_share_extend(void);
 void rtit_share_release_later(void);
 int rtit_share_prepare_context(struct perf_event *event);
 
-/* lossless.c: making a task wait for its reader */
-
-struct rtit_hold *rtit_hold_create(struct perf_event *event);
-void rtit_hold_put(struct rtit_hold *hold);
-bool rtit_hold_current(struct rtit_hold *hold, struct rtit_ring *ring);
-int rtit_lossless_attach(struct rtit_ring *ring, struct perf_event *event);
-bool rtit_lossless_behind(const struct rtit_ring *ring);
-bool rtit_lossless_may_mark(const struct rtit_ring *ring);
-unsigned long rtit_lossless_stride(struct rtit_ring *ring, unsigned long head);
-
 /* freeze.c: stopping a trace from BPF */
 
 int rtit_freeze_init(void);
 void rtit_freeze_exit(void);
-struct rtit_latch *rtit_latch_get(u64 key);
-void rtit_latch_put(struct rtit_latch *latch);
-bool rtit_latch_shut(struct rtit_latch *latch);
 
-/* power.c: suspend, reboot and panic */
+/* buffer.c: the life of an AUX area */
 
-void rtit_power_init(void);
-void rtit_power_exit(void);
+void *rtit_buffer_setup(struct perf_event *event, void **pages, int nr_pages, bool snapshot);
+void rtit_buffer_free(void *aux);
+
+/* event.c: from perf_event_attr to IA32_RTIT_CTL */
+
+/**
+ * struct rtit_field - a field of attr.config, which has the layout of IA32_RTIT_CTL
+ * @name: its file in format/
+ * @mask: its bits
+ * @needs: the capability required for a non-zero value
+ * @values: for a field of several bits, the capability that is a bitmap of its valid values
+ */
+struct rtit_field {
+	const char *name;
+	u64 mask;
+	enum rtit_cap needs;
+	enum rtit_cap values;
+};
+
+#define RTIT_NR_FIELDS 14
+extern const struct rtit_field rtit_fields[RTIT_NR_FIELDS];
+
+int rtit_event_init(struct perf_event *event);
+
+/* sysfs.c */
+
+const struct attribute_group **rtit_sysfs_groups(void);
 
 #endif /* RTIT_DRIVER_H */

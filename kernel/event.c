@@ -117,7 +117,7 @@ int rtit_event_init(struct perf_event *event)
 		return -ENOMEM;
 	private->ctl = ctl_of(&event->attr);
 	if (event->attr.config1 & RTIT_CONFIG1_LOSSLESS) {
-		struct rtit_hold *hold = rtit_hold_create(event);
+		struct rtit_hold *hold = rtit_lossless_init(event);
 
 		err = PTR_ERR_OR_ZERO(hold);
 		if (err)

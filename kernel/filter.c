@@ -65,6 +65,18 @@ void rtit_filters_sync(struct perf_event *event)
 	private->nr_ranges = n;
 }
 
+/* Whether IA32_RTIT_CTL, with the value @ctl, has a TraceStop range. */
+bool rtit_filters_can_stop(u64 ctl)
+{
+	unsigned int n;
+
+	for (n = 0; n < RTIT_MAX_RANGES; n++) {
+		if (ctl & (ADDRN_CFG_TRACE_STOP << (RTIT_CTL_ADDR0_OFFSET + n * ADDRN_CFG_BITS)))
+			return true;
+	}
+	return false;
+}
+
 void rtit_ranges_read(struct rtit_range *ranges, unsigned int count)
 {
 	unsigned int n;

@@ -23,8 +23,8 @@ static struct pmu rtit_pmu = {
 	.stop = rtit_tracer_stop,
 	.read = rtit_tracer_read,
 	.event_mapped = rtit_tracer_mapped,
-	.setup_aux = rtit_ring_setup,
-	.free_aux = rtit_ring_free,
+	.setup_aux = rtit_buffer_setup,
+	.free_aux = rtit_buffer_free,
 	.addr_filters_validate = rtit_filters_validate,
 	.addr_filters_sync = rtit_filters_sync,
 };
@@ -52,9 +52,9 @@ static int __init rtit_init(void)
 		rtit_pmu.capabilities |= PERF_PMU_CAP_AUX_NO_SG;
 
 	rtit_tracer_init();
-	err = rtit_pmi_init();
+	err = rtit_nmi_init();
 	if (err)
-		return err;
+		goto err_share;
 	rtit_power_init();
 	err = rtit_freeze_init();
 	if (err)
@@ -68,7 +68,9 @@ err_freeze:
 	rtit_freeze_exit();
 err_power:
 	rtit_power_exit();
-	rtit_pmi_exit();
+	rtit_nmi_exit();
+err_share:
+	rtit_share_exit();
 	return err;
 }
 
@@ -84,7 +86,7 @@ static void __exit rtit_exit(void)
 	rtit_freeze_exit();
 	rtit_share_exit();
 	rtit_power_exit();
-	rtit_pmi_exit();
+	rtit_nmi_exit();
 	rtit_tracer_exit();
 	/* The task that freed the last ring may have been preempted while still in module code. */
 	synchronize_rcu_tasks();

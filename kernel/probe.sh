@@ -1,12 +1,9 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 #
-# probe.sh EXPORTS CC [FLAG]...: print a header that says what this kernel offers. Distributions
+# probe.sh CC [FLAG]...: print a header that says what this kernel offers. Distributions
 # backport, so a version number would not tell.
 set -eu
-
-exports=$1
-shift
 
 # probe NAME HEADER STATEMENTS CC [FLAG]...: define HAVE_NAME if STATEMENTS compile.
 probe() {
@@ -31,11 +28,7 @@ probe MSRQ asm/msr.h 'wrmsrq(0, 0)' "$@"
 probe CPUID_API asm/cpuid/api.h '' "$@"
 probe SYSCORE_DATA linux/syscore_ops.h 'register_syscore(p)' "$@"
 probe FOLLOW_PFNMAP linux/mm.h 'follow_pfnmap_end(p)' "$@"
-probe TWAF_NO_ALLOC linux/task_work.h '*(int *)p = TWAF_NO_ALLOC' "$@"
+probe KERNEL_CRED linux/cred.h 'kernel_cred()' "$@"
 probe CONTEXT_PMU linux/perf_event.h '((struct perf_event_context *)p)->pmu = p' "$@"
 probe CONST_BIN_ATTRIBUTE linux/sysfs.h '((struct bin_attribute *)p)->read = (ssize_t (*)(
 	struct file *, struct kobject *, const struct bin_attribute *, char *, loff_t, size_t))p' "$@"
-
-if grep -Eq 'task_work_add.*EXPORT_SYMBOL|EXPORT_SYMBOL.*\(task_work_add\)' "$exports"; then
-	echo "#define HAVE_TASK_WORK_EXPORT 1"
-fi

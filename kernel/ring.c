@@ -119,6 +119,11 @@ void rtit_ring_put(struct rtit_ring *ring)
 	kref_put(&ring->ref, release_ring);
 }
 
+static int node_of(const struct perf_event *event)
+{
+	return event->cpu < 0 ? NUMA_NO_NODE : cpu_to_node(event->cpu);
+}
+
 static int build_tables(struct rtit_ring *ring, int node)
 {
 	unsigned int count = 1;
@@ -152,10 +157,11 @@ static int build_tables(struct rtit_ring *ring, int node)
 	return 0;
 }
 
-void *rtit_ring_setup(struct perf_event *event, void **pages, int nr_pages, bool snapshot)
+/* The ring has no regions until rtit_ring_build(). */
+struct rtit_ring *rtit_ring_alloc(struct perf_event *event, void **pages, int nr_pages,
+				  bool snapshot)
 {
-	int node = event->cpu < 0 ? NUMA_NO_NODE : cpu_to_node(event->cpu);
-	struct rtit_ring *ring = kzalloc_node(sizeof(*ring), GFP_KERNEL, node);
+	struct rtit_ring *ring = kzalloc_node(sizeof(*ring), GFP_KERNEL, node_of(event));
 
 	if (!ring)
 		return NULL;
@@ -167,30 +173,15 @@ void *rtit_ring_setup(struct perf_event *event, void **pages, int nr_pages, bool
 	ring->size = (unsigned long)nr_pages << PAGE_SHIFT;
 	ring->snapshot = snapshot;
 	ring->stride.min = ring->size;
-	if (to_rtit_event(event)->hold && rtit_lossless_attach(ring, event))
-		goto err_put;
-
-	ring->region = largest_region(pages, nr_pages);
-	if (!snapshot)
-		ring->region = min(ring->region, wanted_region(ring, event));
-	if (build_tables(ring, node))
-		goto err_put;
-	/* Keep intel_pt out: an event redirected to this buffer would treat it as its own. */
-	rtit_share_extend();
 	return ring;
-
-err_put:
-	rtit_ring_put(ring);
-	return NULL;
 }
 
-void rtit_ring_free(void *aux)
+int rtit_ring_build(struct rtit_ring *ring, struct perf_event *event)
 {
-	struct rtit_ring *ring = aux;
-
-	WRITE_ONCE(ring->unmapped, true);
-	rtit_share_release_later();
-	rtit_ring_put(ring);
+	ring->region = largest_region(ring->pages, ring->size >> PAGE_SHIFT);
+	if (!ring->snapshot)
+		ring->region = min(ring->region, wanted_region(ring, event));
+	return build_tables(ring, node_of(event));
 }
 
 /*
@@ -253,11 +244,11 @@ static void point_at(const struct rtit_ring *ring, unsigned long pos)
  * There is always a STOP entry, so that a late or lost interrupt loses new trace rather than
  * overwriting unread trace. That entry also has INT set, so that the driver learns of the stop.
  */
-static bool place_marks(struct rtit_ring *ring, const struct perf_output_handle *handle)
+static bool place_marks(struct rtit_ring *ring, const struct perf_output_handle *handle,
+			unsigned long stride)
 {
 	unsigned long first = next_region(ring, handle->head);
 	unsigned long stop = stop_for(ring, tail_of(ring, handle));
-	unsigned long stride;
 	long ahead;
 
 	if ((long)(stop - first) < 0)
@@ -270,7 +261,6 @@ static bool place_marks(struct rtit_ring *ring, const struct perf_output_handle 
 		return true;
 	}
 
-	stride = rtit_lossless_stride(ring, handle->head);
 	ahead = min3((long)(round_up(handle->wakeup, ring->region) - first),
 		     (long)(stop - skid_room(ring) - first),
 		     (long)(round_down(stride, ring->region) - ring->region));
@@ -282,13 +272,14 @@ static bool place_marks(struct rtit_ring *ring, const struct perf_output_handle 
 }
 
 /*
- * Program this CPU's trace unit to write to the space that @handle grants. Returns false if that is
- * less than the rest of the current region. The processor caches ToPA entries, so TraceEn must be
- * clear.
+ * Program this CPU's trace unit to write to the space that @handle grants, and to interrupt within
+ * @stride bytes. Returns false if that space is less than the rest of the current region. The
+ * processor caches ToPA entries, so TraceEn must be clear.
  */
-bool rtit_ring_arm(struct rtit_ring *ring, const struct perf_output_handle *handle)
+bool rtit_ring_arm(struct rtit_ring *ring, const struct perf_output_handle *handle,
+		   unsigned long stride)
 {
-	if (!ring->snapshot && !place_marks(ring, handle))
+	if (!ring->snapshot && !place_marks(ring, handle, stride))
 		return false;
 	point_at(ring, handle->head);
 	return true;
@@ -338,6 +329,21 @@ static long read_offset(const struct rtit_ring *ring, unsigned long head)
 }
 
 /*
+ * Whether a stopped processor that seems to have written @bytes from @head has filled the STOP entry.
+ * Editions of the SDM leave OutputOffset at the size of that region, or at one less. A processor
+ * might also move on to the next entry, which with single-entry ToPA is the same region. After a full
+ * wrap, the offset equals the starting offset.
+ */
+static bool at_stop_entry(const struct rtit_ring *ring, unsigned long head, unsigned long bytes)
+{
+	unsigned long end = head + bytes;
+
+	if (ring->output == RTIT_OUTPUT_ONE_ENTRY && IS_ALIGNED(end, ring->region))
+		return true;
+	return ((ring->stop_at - end) & (ring->size - 1)) <= 1;
+}
+
+/*
  * See how far the processor has got from @head. @stopped is IA32_RTIT_STATUS.Stopped. The output
  * MSRs are stale unless TraceEn is clear.
  */
@@ -354,11 +360,8 @@ struct rtit_progress rtit_ring_measure(struct rtit_ring *ring, unsigned long hea
 
 	room = ring->stop_at - head;
 	bytes = (offset - head) & (ring->size - 1);
-	/*
-	 * After a full wrap, the offset equals the starting offset. TraceStop also sets Stopped,
-	 * but before the STOP entry is reached.
-	 */
-	if (bytes > room || (stopped && bytes == (room & (ring->size - 1)))) {
+	/* TraceStop also sets Stopped, but before the STOP entry is reached. */
+	if (bytes > room || (stopped && at_stop_entry(ring, head, bytes))) {
 		bytes = room;
 		progress.full = true;
 	}

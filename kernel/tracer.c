@@ -1,15 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The trace unit of one CPU.
- *
- * The entry points run in any context, including NMI, and can interrupt each other, so none of them
- * touches the hardware directly. Each records a request and calls update(), which stops the trace,
- * publishes data if needed, and restarts the trace if it should run. A caller that interrupts an
- * update leaves its request for that update to handle.
- *
- * Trace that cannot be written is a gap. Each gap is reported by one PERF_AUX_FLAG_TRUNCATED, and
- * the trace resumes by itself, with a PSB, when the cause of the gap is gone.
  */
+#include <linux/cpu.h>
 #include <linux/irq_work.h>
 #include <linux/percpu.h>
 #include <linux/smp.h>
@@ -18,7 +11,56 @@
 
 #include "driver.h"
 
-/* Polling intervals in jiffies: for the reader's progress, and for other users of the hardware. */
+/**
+ * DOC: The tracer's states, contexts and locking
+ *
+ * Terms. A *transaction* is the time from perf_aux_output_begin() to perf_aux_output_end(), which
+ * *publishes* its trace. A *gap* is trace that could not be written. A *veto* is a reason not to trace
+ * that someone else will take back: an unclaimed CPU, suspend, shutdown, throttling or a shut latch.
+ *
+ * States. Each CPU's tracer is in one of these, which follow from its fields:
+ *
+ * ========  ===========================================  ==================================
+ * state     when                                         left by
+ * ========  ===========================================  ==================================
+ * idle      no event, or it is stopped                   add(), start() or a new mapping
+ * running   a transaction is open and TraceEn is set     any update
+ * paused    a transaction is open, and AUX pause is on   resume, or any update
+ * held      the task will wait before it runs user code  the end of that wait
+ * in a gap  a veto; VMX or another user; no room         the veto's end, or the poll timer
+ * stopped   a TraceStop range was hit                    the next start()
+ * ========  ===========================================  ==================================
+ *
+ * There is one transition, serve(). It clears TraceEn, publishes if the processor cannot go on or
+ * somebody asked, and then enters the first of idle, stopped, in a gap by a veto, held, in a gap,
+ * paused and running that applies. Entering a gap sends one PERF_AUX_FLAG_TRUNCATED, and leaving it
+ * starts with a PSB. Being held loses nothing, because only user mode is traced.
+ *
+ * Contexts. Every entry point runs on the tracer's own CPU with interrupts off:
+ *
+ * ===================  ======================================================================
+ * context              entry points
+ * ===================  ======================================================================
+ * NMI                  the interrupt; start(), stop() and read() from an overflow or from BPF
+ * scheduler            add() and del(), under the runqueue lock and ctx->lock
+ * hard interrupt       the perf core's IPIs, claiming, thawing, and the tracer's irq_work
+ * soft interrupt       the poll timer
+ * task                 read(), the wait for the reader, suspend and panic
+ * return to user mode  the notifier, after the last check for task work
+ * ===================  ======================================================================
+ *
+ * The first two cannot arm a timer or log, so those are left to the irq_work. A task can be held only
+ * from its own context: see hold_task().
+ *
+ * Locking. The tracer takes no lock. An entry point records a request and calls update(). One that
+ * has interrupted an update returns at once, and that update serves its request. A ring is written
+ * only by the CPU that has a transaction on it, which the perf core ensures. Across CPUs there are
+ * only a latch's flag, a hold's task, and the reader's control page, each with its barriers named
+ * where it is used. The sleeping locks are never taken here, and nest as claim_mutex, the hotplug
+ * lock, and then the mutex of a CPU's perf context; latches_mutex nests in none of them.
+ */
+
+/* Polling intervals in jiffies: for the reader's progress, and for the hardware's state. */
 #define POLL_READER   1
 #define POLL_HARDWARE (HZ / 10)
 
@@ -30,6 +72,11 @@ enum request {
 	REQUEST_PUBLISH,
 	REQUEST_MARK_HOLD,
 	REQUEST_MARK_RELEASE,
+};
+
+enum message {
+	MESSAGE_ERROR,
+	MESSAGE_VMX,
 };
 
 #define REQUESTS_MARK (BIT(REQUEST_MARK_HOLD) | BIT(REQUEST_MARK_RELEASE))
@@ -48,10 +95,13 @@ enum request {
  * @trace_stopped: a TraceStop range was hit, which holds until the event is next started
  * @must_hold: an NMI found that the reader is behind, so the task must wait
  * @marked: the last HOLD or RELEASE record that was requested has been written
- * @failed: there has been an operational error, which is still to be logged
+ * @work_will_run: the kernel checks for task work again before the caller is in user mode
+ * @registered: @notifier is in this CPU's list
+ * @messages: a bit for each enum message that is still to be logged
  * @poll_in: when the next update is wanted, in jiffies, or 0
- * @kick: defers work from NMI and scheduler context, where timers, task work and printk are unsafe
- * @poll: polls for changes that raise no interrupt: tail updates, sideband records, VMXON, VMXOFF
+ * @kick: defers work from NMI and scheduler context, where timers and printk are unsafe
+ * @poll: polls for what raises no interrupt: the reader, VMXON, VMXOFF, and a lost interrupt
+ * @notifier: gets from an interrupt to the task's own context
  */
 struct tracer {
 	struct perf_event *event;
@@ -66,10 +116,13 @@ struct tracer {
 	bool trace_stopped;
 	bool must_hold;
 	bool marked;
-	bool failed;
+	bool work_will_run;
+	bool registered;
+	unsigned long messages;
 	unsigned long poll_in;
 	struct irq_work kick;
 	struct timer_list poll;
+	struct user_return_notifier notifier;
 };
 
 static DEFINE_PER_CPU(struct tracer, tracers);
@@ -103,28 +156,10 @@ static void poll_in(struct tracer *t, unsigned long delay)
 		irq_work_queue(&t->kick);
 }
 
-/*
- * When a buffer is full the perf core disables the event, though not on CPU 0, and on some kernels
- * so late that it undoes the reader's re-enabling. A child forked meanwhile would never be traced.
- * The driver resumes by itself, so begin_output() and end_output() both cancel that pending
- * disable.
- */
-static struct rtit_ring *begin_output(struct tracer *t, struct perf_event *event)
+static void log_later(struct tracer *t, enum message message)
 {
-	unsigned int pending = event->pending_disable;
-	struct rtit_ring *ring = perf_aux_output_begin(&t->handle, event);
-
-	event->pending_disable = pending;
-	return ring;
-}
-
-static void end_output(struct tracer *t, unsigned long bytes)
-{
-	struct perf_event *event = t->handle.event;
-	unsigned int pending = event->pending_disable;
-
-	perf_aux_output_end(&t->handle, bytes);
-	event->pending_disable = pending;
+	set_bit(message, &t->messages);
+	irq_work_queue(&t->kick);
 }
 
 /*
@@ -167,7 +202,7 @@ static void publish(struct tracer *t, unsigned long end)
 	t->ring = NULL;
 	/* Trace stores are weakly ordered. Pairs with the reader's acquire of aux_head. */
 	wmb();
-	end_output(t, bytes);
+	rtit_aux_output_end(&t->handle, bytes);
 }
 
 /* Stop tracing, and end the transaction if @finish is set or the processor cannot continue it. */
@@ -182,10 +217,12 @@ static void collect(struct tracer *t, bool finish)
 	progress = rtit_ring_measure(ring, t->handle.head, status & RTIT_STATUS_STOPPED);
 
 	if (status & RTIT_STATUS_ERROR) {
-		WRITE_ONCE(t->failed, true);
-		irq_work_queue(&t->kick);
+		log_later(t, MESSAGE_ERROR);
 		intact = false;
 	}
+	/* Without a TraceStop range, only a STOP entry can have stopped the trace. */
+	if ((status & RTIT_STATUS_STOPPED) && !rtit_filters_can_stop(t->ctl))
+		progress.full = true;
 	if (progress.full || !intact)
 		report_gap(t, ring, !intact);
 	else if (status & RTIT_STATUS_STOPPED)
@@ -197,20 +234,47 @@ static void collect(struct tracer *t, bool finish)
 
 static bool reader_behind(struct perf_event *event, const struct rtit_ring *ring)
 {
-	return to_rtit_event(event)->hold && rtit_lossless_behind(ring);
+	return to_rtit_event(event)->hold && rtit_reader_behind(ring);
+}
+
+static void unregister_notifier(struct tracer *t)
+{
+	if (t->registered)
+		user_return_notifier_unregister(&t->notifier);
+	t->registered = false;
 }
 
 /*
  * Returns true if the task is certain to wait for its reader before it runs in user mode again.
- * There is then nothing to trace. Task work cannot be queued from an NMI, so in that case tracing
- * continues until the irq_work runs.
+ * There is then nothing to trace. Until then, tracing continues into the room that is kept for it.
+ *
+ * The wait can be queued only in the task's own context. So an NMI defers to the irq_work, and an
+ * interrupt to the notifier. That runs after the kernel's last check for task work, as a tracepoint
+ * that reads the event may, so one more irq_work makes the task enter the kernel again.
  */
 static bool hold_task(struct tracer *t, struct perf_event *event, struct rtit_ring *ring)
 {
-	if (!in_nmi())
-		return rtit_hold_current(to_rtit_event(event)->hold, ring);
-	t->must_hold = true;
-	irq_work_queue(&t->kick);
+	struct rtit_hold *hold = to_rtit_event(event)->hold;
+
+	if (in_nmi()) {
+		t->must_hold = true;
+		irq_work_queue(&t->kick);
+		return false;
+	}
+	if (!in_interrupt()) {
+		if (!rtit_hold_current(hold, ring))
+			return false;
+		irq_work_queue(&t->kick);
+		return t->work_will_run;
+	}
+	if (rtit_hold_pending(hold))
+		return true;
+	if (rtit_hold_applies(hold) && rtit_user_return_list_idle()) {
+		/* Registering also sets the current task's flag. */
+		unregister_notifier(t);
+		user_return_notifier_register(&t->notifier);
+		t->registered = true;
+	}
 	return false;
 }
 
@@ -222,15 +286,17 @@ static bool can_write(struct tracer *t, struct perf_event *event, struct rtit_ri
 	} else if (reader_behind(event, ring) && hold_task(t, event, ring)) {
 		/* Nothing is lost. */
 	} else if (in_vmx() || trace_en()) {
+		if (in_vmx())
+			log_later(t, MESSAGE_VMX);
 		report_gap(t, ring, true);
 		poll_in(t, POLL_HARDWARE);
-	} else if (!rtit_ring_arm(ring, &t->handle)) {
+	} else if (!rtit_ring_arm(ring, &t->handle, rtit_reader_stride(ring, t->handle.head))) {
 		report_gap(t, ring, false);
 		poll_in(t, POLL_READER);
 	} else {
 		return true;
 	}
-	end_output(t, 0);
+	rtit_aux_output_end(&t->handle, 0);
 	return false;
 }
 
@@ -246,14 +312,14 @@ static struct rtit_ring *open_ring(struct tracer *t, struct perf_event *event)
 
 	if (event->cpu < 0 && event->attr.inherit)
 		return NULL;
-	ring = begin_output(t, event);
+	ring = rtit_aux_output_begin(&t->handle, event);
 	if (!ring && !vetoed(t, event))
 		poll_in(t, POLL_READER);
 	if (!ring || ring->pmu == event->pmu)
 		return ring;
 
 	perf_aux_output_flag(&t->handle, PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL);
-	end_output(t, 0);
+	rtit_aux_output_end(&t->handle, 0);
 	return NULL;
 }
 
@@ -296,14 +362,14 @@ static void write_mark(struct tracer *t, struct perf_event *event, u64 flag)
 
 	if (!ring)
 		return;
-	if (rtit_lossless_may_mark(ring) && !ring->in_gap)
+	if (rtit_reader_may_mark(ring) && !ring->in_gap)
 		bytes = rtit_ring_pad(ring, &t->handle);
 	t->marked = bytes;
 	if (bytes)
 		perf_aux_output_flag(&t->handle, flag);
 	/* As in publish(). */
 	wmb();
-	end_output(t, bytes);
+	rtit_aux_output_end(&t->handle, bytes);
 }
 
 static bool must_yield(const struct tracer *t, struct perf_event *event)
@@ -332,7 +398,7 @@ static void serve(struct tracer *t, unsigned long requests)
 
 	if (to_rtit_event(event)->hold)
 		poll_in(t, POLL_READER);
-	else if (rtit_hw.vmx_excludes_pt)
+	else if (rtit_hw.vmx_excludes_pt || !t->ring->snapshot)
 		poll_in(t, POLL_HARDWARE);
 	if (rtit_event_paused(event))
 		return;
@@ -363,11 +429,20 @@ static void update(struct tracer *t, enum request request)
 	}
 }
 
+/* For the scheduler and the wait, which never run after the last check for task work. */
+static void update_before_work(struct tracer *t, enum request request)
+{
+	t->work_will_run = true;
+	update(t, request);
+	t->work_will_run = false;
+}
+
 static void begin_afresh(struct tracer *t, struct perf_event *event)
 {
 	perf_event_addr_filters_sync(event);
 	t->want_psb = true;
 	t->trace_stopped = false;
+	clear_bit(RTIT_VETO_THROTTLED, &t->vetoes);
 	barrier();
 	WRITE_ONCE(event->hw.state, 0);
 }
@@ -376,35 +451,36 @@ void rtit_tracer_start(struct perf_event *event, int flags)
 {
 	struct tracer *t = this_cpu_ptr(&tracers);
 
-	if (!(flags & PERF_EF_RESUME))
-		begin_afresh(t, event);
-	update(t, REQUEST_CHECK);
-	/*
-	 * The perf core sends PERF_RECORD_ITRACE_START until this flag is set. Set it only once
-	 * there is a buffer.
-	 */
-	if (!(flags & PERF_EF_RESUME) && READ_ONCE(t->ring))
-		event->attach_state |= PERF_ATTACH_ITRACE;
+	/* Neither a pause nor throttling has ended the trace, so a TraceStop still holds. */
+	if ((flags & PERF_EF_RESUME) ||
+	    (test_and_clear_bit(RTIT_VETO_THROTTLED, &t->vetoes) && !event->hw.state)) {
+		update(t, REQUEST_CHECK);
+		return;
+	}
+	begin_afresh(t, event);
+	update_before_work(t, REQUEST_CHECK);
+	/* Until there is a buffer, the record that announces the trace has nowhere to go. */
+	if (READ_ONCE(t->ring))
+		rtit_event_itrace_started(event);
 }
 
+/* A throttled event's task goes on running, so unlike any other stop, that is a gap. */
 void rtit_tracer_stop(struct perf_event *event, int flags)
 {
-	if (!(flags & PERF_EF_PAUSE))
+	struct tracer *t = this_cpu_ptr(&tracers);
+
+	if (rtit_stop_is_throttle(flags))
+		set_bit(RTIT_VETO_THROTTLED, &t->vetoes);
+	else if (!(flags & PERF_EF_PAUSE))
 		WRITE_ONCE(event->hw.state, PERF_HES_STOPPED | PERF_HES_UPTODATE);
-	update(this_cpu_ptr(&tracers), REQUEST_CHECK);
+	update(t, REQUEST_CHECK);
 }
 
-/*
- * Between threads that inherited the same events, the perf core swaps contexts at a task switch and
- * does not call the PMU. The driver must see each task to make it wait, so a lossless event pins
- * its context, which rules the swap out. The core holds ctx->lock across add() and del().
- */
+/* The driver must see each task of a lossless event being scheduled in, to make it wait. */
 static void pin_context(struct perf_event *event, int count)
 {
-	if (!to_rtit_event(event)->hold)
-		return;
-	lockdep_assert_held(&event->ctx->lock);
-	event->ctx->pin_count += count;
+	if (to_rtit_event(event)->hold)
+		rtit_context_pin(event, count);
 }
 
 int rtit_tracer_add(struct perf_event *event, int flags)
@@ -465,6 +541,11 @@ void rtit_tracer_retry(void)
 	update(this_cpu_ptr(&tracers), REQUEST_CHECK);
 }
 
+void rtit_tracer_end_wait(void)
+{
+	update_before_work(this_cpu_ptr(&tracers), REQUEST_CHECK);
+}
+
 /*
  * Tell the reader that the current task starts waiting, or has finished waiting. Returns whether
  * the record was written.
@@ -474,7 +555,7 @@ bool rtit_tracer_mark_wait(bool begins)
 	struct tracer *t = this_cpu_ptr(&tracers);
 
 	t->marked = false;
-	update(t, begins ? REQUEST_MARK_HOLD : REQUEST_MARK_RELEASE);
+	update_before_work(t, begins ? REQUEST_MARK_HOLD : REQUEST_MARK_RELEASE);
 	return t->marked;
 }
 
@@ -514,10 +595,11 @@ static void on_kick(struct irq_work *work)
 	struct tracer *t = container_of(work, struct tracer, kick);
 	unsigned long delay = READ_ONCE(t->poll_in);
 
-	if (READ_ONCE(t->failed)) {
-		WRITE_ONCE(t->failed, false);
+	if (test_and_clear_bit(MESSAGE_ERROR, &t->messages))
 		pr_err_ratelimited("operational error on CPU %d\n", smp_processor_id());
-	}
+	if (test_and_clear_bit(MESSAGE_VMX, &t->messages))
+		pr_warn_once(
+			"this processor cannot trace while VMX is on: unload kvm_intel, or boot with kvm.enable_virt_at_load=0\n");
 	/* The timer wheel adds a tick. */
 	if (delay)
 		timer_reduce(&t->poll, jiffies + delay - 1);
@@ -525,7 +607,25 @@ static void on_kick(struct irq_work *work)
 		update(t, REQUEST_CHECK);
 }
 
-/* When polling only for VMXON, do not stop a trace that is still running. */
+static void on_user_return(struct user_return_notifier *notifier)
+{
+	struct tracer *t = container_of(notifier, struct tracer, notifier);
+
+	unregister_notifier(t);
+	update(t, REQUEST_CHECK);
+}
+
+/* VMXON clears TraceEn. A STOP entry sets Stopped, and its interrupt may be lost. */
+static bool still_tracing(const struct tracer *t)
+{
+	u64 status;
+
+	rdmsrq(MSR_IA32_RTIT_STATUS, status);
+	return READ_ONCE(t->running) && trace_en() &&
+	       !(status & (RTIT_STATUS_STOPPED | RTIT_STATUS_ERROR));
+}
+
+/* When polling only the hardware, do not stop a trace that is still running. */
 static void on_poll(struct timer_list *timer)
 {
 	unsigned long flags;
@@ -533,7 +633,7 @@ static void on_poll(struct timer_list *timer)
 
 	local_irq_save(flags);
 	t = this_cpu_ptr(&tracers);
-	if (READ_ONCE(t->poll_in) == POLL_HARDWARE && READ_ONCE(t->running) && trace_en())
+	if (READ_ONCE(t->poll_in) == POLL_HARDWARE && still_tracing(t))
 		timer_reduce(&t->poll, jiffies + POLL_HARDWARE);
 	else
 		update(t, REQUEST_CHECK);
@@ -550,17 +650,35 @@ void __init rtit_tracer_init(void)
 		t->vetoes = BIT(RTIT_VETO_UNCLAIMED);
 		t->kick = IRQ_WORK_INIT_HARD(on_kick);
 		timer_setup(&t->poll, on_poll, TIMER_PINNED);
+		t->notifier.on_user_return = on_user_return;
 	}
+}
+
+static int forget_notifier(void *t)
+{
+	local_irq_disable();
+	unregister_notifier(t);
+	local_irq_enable();
+	return 0;
 }
 
 void rtit_tracer_exit(void)
 {
 	int cpu;
 
+	cpus_read_lock();
 	for_each_possible_cpu(cpu) {
 		struct tracer *t = per_cpu_ptr(&tracers, cpu);
 
+		/* A CPU that has not returned to user mode since has it still. An IPI could race. */
+		if (READ_ONCE(t->registered) && cpu_online(cpu))
+			smp_call_on_cpu(cpu, forget_notifier, t, false);
+		else if (READ_ONCE(t->registered))
+			forget_notifier(t);
 		irq_work_sync(&t->kick);
 		timer_delete_sync(&t->poll);
 	}
+	cpus_read_unlock();
+	/* A notifier that has unregistered itself finishes with interrupts off. */
+	synchronize_rcu();
 }

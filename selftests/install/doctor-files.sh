@@ -79,6 +79,16 @@ judge "the kernel's driver is enough" 0 "ok +driver +the kernel's intel_pt.*note
 judge 'no BTF' 0 'note +triggers.*CONFIG_DEBUG_INFO_BTF'
 write sys/kernel/btf/vmlinux ''
 judge 'BTF' 0 'ok +triggers.*Nothing in these files'
+write sys/module/kvm_intel/refcnt '0\n'
+write sys/module/kvm/parameters/enable_virt_at_load 'Y\n'
+judge 'Broadwell, with VMX on' 1 'FAIL +KVM.*kvm.enable_virt_at_load=0'
+write $devices/intel_pt/caps/mtc '1\n'
+judge 'a later processor, with VMX on' 0 'Nothing in these files'
+write $devices/rtit/type '9\n'
+write $devices/rtit/caps/mtc '1\n'
+write $devices/rtit/pmu_info '\010\0\0\0\020\0\0\0\06\0136\03\030\0\0\0\0\0\0\0\0\0\0\0\0'
+judge 'the module on Linux 6.1' 0 'note +perf +on Linux 6.1, an intel_pt event in a group'
+rm -r "${root:?}/$devices/rtit"
 
 processor AuthenticAMD ''
 rm -r "${root:?}/$devices/intel_pt"

@@ -75,6 +75,8 @@ static void examine(struct doctor *doctor)
 		doctor__report(doctor, FINDING_FAIL, "driver", "%s", error.message);
 	else
 		doctor__check_driver(doctor);
+	if (!doctor->failed)
+		doctor__check_kvm(doctor);
 	if (!doctor->failed && !doctor->root[0])
 		doctor__try_tracing(doctor);
 	if (!doctor->failed)

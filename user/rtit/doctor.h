@@ -31,6 +31,7 @@ __printf(4, 5) void doctor__report(struct doctor *doctor, enum finding finding, 
 /* These only read files. */
 void doctor__check_processor(struct doctor *doctor);
 void doctor__check_driver(struct doctor *doctor);
+void doctor__check_kvm(struct doctor *doctor);
 void doctor__check_btf(struct doctor *doctor);
 
 /* Trace this process for a moment. */

@@ -225,6 +225,18 @@ static void explain_module(const struct doctor *doctor, struct rtit_error *why)
 			"rtit.ko is not installed; install the package rtit-dkms, or run 'sudo make install-module' in rtit's source");
 }
 
+static void warn_of_groups(struct doctor *doctor)
+{
+	char release[TEXT_SIZE];
+
+	file__read(release, sizeof(release), "%s/proc/sys/kernel/osrelease", doctor->root);
+	if (!strncmp(release, "6.1.", strlen("6.1.")) &&
+	    strcmp(doctor->pmu.name, PMU_INTEL_PT) != 0)
+		doctor__report(
+			doctor, FINDING_NOTE, "perf",
+			"on Linux 6.1, an intel_pt event in a group with an uncore, power or cstate event can corrupt memory beside rtit; start no such perf record while rtit traces");
+}
+
 void doctor__check_driver(struct doctor *doctor)
 {
 	struct rtit_error why;
@@ -232,6 +244,7 @@ void doctor__check_driver(struct doctor *doctor)
 	if (doctor->has_pmu && doctor->pmu.is_rtit) {
 		doctor__report(doctor, FINDING_OK, "driver", "rtit.ko, as the PMU %s",
 			       doctor->pmu.name);
+		warn_of_groups(doctor);
 		return;
 	}
 	explain_module(doctor, &why);
@@ -241,6 +254,17 @@ void doctor__check_driver(struct doctor *doctor)
 			       doctor->pmu.name);
 	doctor__report(doctor, doctor->has_pmu ? FINDING_NOTE : FINDING_FAIL, "module", "%s",
 		       why.message);
+}
+
+/* Broadwell, the only one without MTC, cannot trace in VMX operation. */
+void doctor__check_kvm(struct doctor *doctor)
+{
+	if (doctor->has_pmu && !pmu__cap(&doctor->pmu, "mtc") &&
+	    exists(doctor, "/sys/module/kvm_intel") &&
+	    file_has(doctor, "/sys/module/kvm/parameters/enable_virt_at_load", "Y"))
+		doctor__report(
+			doctor, FINDING_FAIL, "KVM",
+			"KVM keeps VMX on while it is loaded, and then this processor traces nothing; run 'sudo modprobe -r kvm_intel', or boot with kvm.enable_virt_at_load=0");
 }
 
 void doctor__check_btf(struct doctor *doctor)

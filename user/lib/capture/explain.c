@@ -48,7 +48,7 @@ static int explain_trace(const struct capture *capture, int errnum, struct rtit_
 	if (errnum == EOPNOTSUPP && capture->options.lossless)
 		return error__set(
 			error, errnum,
-			"this kernel does not export task_work_add, so a module cannot make a task wait; "
+			"this kernel lacks CONFIG_USER_RETURN_NOTIFIER, which KVM selects, so the driver cannot make a task wait; "
 			"trace without " SAY_LOSSLESS);
 	return error__set(
 		error, errnum,
