@@ -21,6 +21,8 @@ TEST_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -MMD -MP -pthread -
 
 TESTS := $(patsubst driver/%.c,%,$(wildcard driver/*_test.c))
 PROGRAMS := $(addprefix $(OUTPUT)/,$(TESTS) overhead)
+# The report also tries the command line, if it has been built.
+PRODUCT := $(wildcard $(BUILD)/rtit)
 SUPPORT := $(patsubst driver/%.c,$(OUTPUT)/%.o,$(wildcard driver/lib/*.c))
 
 .DELETE_ON_ERROR:
@@ -42,7 +44,7 @@ $(PROGRAMS): %: %.o $(SUPPORT)
 
 # install_into DIR. The kernel's runner does not quote its own path, which may have a space in it.
 define install_into
-	install -D -t $1/rtit $(PROGRAMS)
+	driver/bundle $1 $(PROGRAMS) $(PRODUCT)
 	install -D -t $1/kselftest $(addprefix $(KSELFTEST)/kselftest/,*.sh prefix.pl)
 	install $(KSELFTEST)/run_kselftest.sh driver/report $1
 	sed -i -e 's/^BASE_DIR=.*/BASE_DIR=$$(dirname "$$(realpath "$$0")")/' \
@@ -51,7 +53,7 @@ define install_into
 	printf 'rtit:%s\n' $(TESTS) >$1/kselftest-list.txt
 endef
 
-$(STAGE)/kselftest-list.txt: $(PROGRAMS) driver/report
+$(STAGE)/kselftest-list.txt: $(PROGRAMS) $(PRODUCT) driver/bundle driver/report
 	$(call install_into,$(STAGE))
 
 # The shell does not expand a tilde after INSTALL_PATH=, or inside quotes.

@@ -127,33 +127,54 @@ TEST_F(rtit, honest_when_unread)
 	}
 }
 
-/* The reader does nothing but drain, and the task need not be scheduled again. */
+/* Overfill the buffer. Then only drain it, until the gap is reported and new trace follows. */
+static uint64_t fill_and_resume(struct capture *capture)
+{
+	uint64_t steps = 2 * steps_to_fill(16);
+	double end = now() + PATIENCE;
+	size_t gaps = capture->nr_gaps;
+
+	walk(steps);
+	for (; capture->nr_gaps == gaps || capture->size == capture->gaps[gaps]; steps += STONES) {
+		if (now() > end)
+			die("the trace has not resumed, after %zu gaps", capture->nr_gaps);
+		walk(STONES);
+		capture_drain(capture);
+	}
+	return steps;
+}
+
+/* The task need not be scheduled again. For a CPU-wide event, that would not even help. */
+static void check_resuming(struct __test_metadata *_metadata, const struct perf_event_attr *attr,
+			   int cpu, bool cpu_wide)
+{
+	struct tally tally = {};
+	struct capture *capture;
+	uint64_t steps = 0;
+
+	move_to(0, cpu);
+	capture = capture_start(attr, cpu_wide ? -1 : 0, cpu_wide ? cpu : -1, 16);
+	for (int round = 0; round < 3; round++)
+		steps += fill_and_resume(capture);
+	capture_stop(capture);
+	tally_add(&tally, capture, cpu_wide);
+	EXPECT_TRUE(tally_honest(&tally, steps));
+	EXPECT_GE(tally.gaps, 3U);
+	EXPECT_GT(tally.steps, cpu_wide ? 0 : steps_to_fill(16));
+	EXPECT_EQ(0U, capture->nr_partial);
+	capture_free(capture);
+}
+
 TEST_F(rtit, resumes_on_every_cpu)
 {
-	for (int i = 0; i < cpu_count(); i++) {
-		struct capture *capture;
-		struct tally tally;
-		uint64_t steps = 0;
+	for (int i = 0; i < cpu_count(); i++)
+		check_resuming(_metadata, &self->attr, cpu_at(i), false);
+}
 
-		move_to(0, cpu_at(i));
-		capture = capture_start(&self->attr, 0, -1, 16);
-		for (int round = 0; round < 3; round++) {
-			steps += 2 * steps_to_fill(16);
-			walk(2 * steps_to_fill(16));
-			capture_drain(capture);
-			for (double end = now() + 0.05; now() < end; capture_drain(capture))
-				;
-		}
-		walk(100);
-		capture_stop(capture);
-		tally = tally_of(capture);
-		EXPECT_TRUE(tally_honest(&tally, steps + 100));
-		EXPECT_GE(tally.gaps, 3U);
-		EXPECT_GT(tally.steps, steps_to_fill(16));
-		EXPECT_GE(tally.next, 0);
-		EXPECT_EQ(0U, capture->nr_partial);
-		capture_free(capture);
-	}
+TEST_F(rtit, honest_cpu_wide_trace_resumes)
+{
+	REQUIRE_ROOT();
+	check_resuming(_metadata, &self->attr, cpu_at(cpu_count() - 1), true);
 }
 
 TEST_F(rtit, honest_with_an_uneven_reader)

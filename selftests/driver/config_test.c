@@ -23,10 +23,32 @@ static struct leaf leaf(unsigned int number, unsigned int subleaf)
 	return result;
 }
 
+/* The bits that every CPU has. The counts in EAX are the same on every processor so far. */
+static struct leaf common_pt_leaf(unsigned int subleaf)
+{
+	struct leaf all = { ~0U, ~0U, ~0U, ~0U };
+
+	for (int i = 0; i < cpu_count(); i++) {
+		struct leaf own;
+
+		move_to(0, cpu_at(i));
+		own = leaf(0x14, subleaf);
+		all = (struct leaf){ all.eax & own.eax, all.ebx & own.ebx, all.ecx & own.ecx, 0 };
+	}
+	return all;
+}
+
+/* intel_pt describes whichever core it was started on, so on a hybrid processor it may have more. */
+static bool is_hybrid(void)
+{
+	return leaf(7, 0).edx & 1 << 15;
+}
+
 TEST_F(rtit, caps_follow_cpuid)
 {
-	struct leaf first = leaf(0x14, 0), second = leaf(0x14, 1);
+	struct leaf first = common_pt_leaf(0), second = common_pt_leaf(1);
 
+	REQUIRE(cpu_count() == sysconf(_SC_NPROCESSORS_ONLN), "this process may not use every CPU");
 	EXPECT_EQ(first.eax, cap("max_subleaf"));
 	EXPECT_EQ(first.ebx & 0x1bf, cap("cr3_filtering") | cap("psb_cyc") << 1 |
 					     cap("ip_filtering") << 2 | cap("mtc") << 3 |
@@ -85,6 +107,9 @@ static int compare_folder(struct __test_metadata *_metadata, const char *folder)
 			continue;
 		theirs = file_text("%s/%s", path, entry->d_name);
 		ours = file_text(PMUS "/rtit/%s/%s", folder, entry->d_name);
+		if (theirs && ours && is_hybrid() && !strcmp(folder, "caps") &&
+		    !(strtoul(ours, NULL, 16) & ~strtoul(theirs, NULL, 16)))
+			theirs = ours;
 		if (!theirs || !ours || strcmp(theirs, ours) != 0) {
 			TH_LOG("%s/%s: %s, not %s", folder, entry->d_name, ours ?: "missing",
 			       theirs ?: "unreadable");
@@ -149,12 +174,16 @@ TEST_F(rtit, configs_judged_as_by_intel_pt)
 {
 	static int ours[SWEEP], theirs[SWEEP];
 	static uint64_t configs[SWEEP];
+	unsigned int thresholds = cap("cycle_thresholds");
 	int accepted = 0;
 
 	REQUIRE_IN_TREE();
 	sweep((int)self->attr.type, configs, ours);
 	sweep(in_tree_type(), configs, theirs);
 	for (int i = 0; i < SWEEP; i++) {
+		if (is_hybrid() && ours[i] == -EINVAL &&
+		    !(thresholds & 1 << (configs[i] >> 19 & 15)))
+			continue;
 		if (ours[i] != theirs[i])
 			TH_LOG("config %#lx", configs[i]);
 		ASSERT_EQ(theirs[i], ours[i]);
@@ -177,6 +206,7 @@ TEST_F(rtit, accepted_configs_run)
 		self->attr.config = sweep_config(i < 64 ? i : i + 48, seed);
 		if (event_try(&self->attr, 0, -1))
 			continue;
+		move_to(0, cpu_at(runs % cpu_count()));
 		capture = capture_start(&self->attr, 0, -1, 16);
 		walk(10);
 		capture_stop(capture);

@@ -78,6 +78,16 @@ static uint64_t head_after_a_while(struct capture *capture)
 	return capture->size;
 }
 
+/* The head once @target has run on for a while, and so has taken any interrupt that was on its way. */
+static uint64_t settled_head(const struct capture *capture, const struct target *target)
+{
+	uint64_t enough = __atomic_load_n(target->progress, __ATOMIC_RELAXED) + 100000;
+
+	while (__atomic_load_n(target->progress, __ATOMIC_RELAXED) < enough)
+		usleep(1000);
+	return __atomic_load_n(&capture->control->aux_head, __ATOMIC_ACQUIRE);
+}
+
 TEST_F(rtit, freeze_reaches_other_cpus)
 {
 	struct capture *capture;
@@ -97,12 +107,13 @@ TEST_F(rtit, freeze_reaches_other_cpus)
 
 	/* A flush would also stop the trace, so read the head before flushing. */
 	read_once(freeze_attr(KEY, false));
-	usleep(50000);
-	head = __atomic_load_n(&capture->control->aux_head, __ATOMIC_ACQUIRE);
+	head = settled_head(capture, &target);
 	EXPECT_EQ(head, head_after_a_while(capture));
 	EXPECT_EQ(head, head_after_a_while(capture));
 	read_once(freeze_attr(KEY, true));
-	EXPECT_LT(head, head_after_a_while(capture));
+	for (double end = now() + PATIENCE; head == head_after_a_while(capture) && now() < end;)
+		;
+	EXPECT_LT(head, capture->size);
 
 	kill(target.pid, SIGKILL);
 	target_reap(&target);

@@ -189,6 +189,26 @@ TEST_F(rtit, each_wait_is_announced)
 	EXPECT_EQ(held.capture->nr_holds, held.capture->nr_releases);
 }
 
+/* It spends nearly all of its time in the kernel, which is where a late interrupt then finds it. */
+static void walk_between_system_calls(const struct target *target)
+{
+	for (uint64_t i = 0; i < target->steps; i += 20) {
+		walk(20);
+		syscall(SYS_getppid);
+	}
+}
+
+TEST_F(rtit, system_calls_lose_nothing)
+{
+	struct held held = start_a_task(_metadata, walk_between_system_calls);
+	struct tally tally;
+
+	target_follow(&held.target, &held.capture, 1, 5 * DELAY_US);
+	tally = tally_of(held.capture);
+	EXPECT_TRUE(tally_whole(&tally, STEPS));
+	EXPECT_GE(held.capture->nr_holds, 1U);
+}
+
 /* Each interrupt writes an AUX record. At the minimum stride there would be one for every 8 KiB. */
 TEST_F(rtit, quiet_sideband_takes_few_interrupts)
 {

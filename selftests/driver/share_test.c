@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Coexistence with the kernel's own PT driver, and with other users of the PMI. */
 #include <fcntl.h>
+#include <glob.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 
 #include "lib/harness.h"
@@ -61,6 +63,114 @@ TEST_F(rtit, idle_user_in_a_hardware_group_keeps_us_out)
 	close(sibling);
 	close(leader);
 	EXPECT_EQ(0, event_try(&self->attr, 0, -1));
+}
+
+/* If it were admitted, the two drivers would write to each other's buffers. */
+TEST_F(rtit, later_user_in_a_hardware_group_gets_ebusy)
+{
+	struct perf_event_attr theirs,
+		cycles = { .type = PERF_TYPE_HARDWARE, .size = sizeof(cycles) };
+
+	REQUIRE_IN_TREE();
+	REQUIRE_ROOT();
+	theirs = in_tree_attr();
+	for (int i = 0; i < cpu_count(); i++) {
+		int ours = event_open(&self->attr, 0, -1, -1, 0);
+		int leader = event_open(&cycles, -1, cpu_at(i), -1, 0), sibling;
+
+		ASSERT_GE(ours, 0);
+		REQUIRE(leader >= 0, "there is no cycle counter");
+		ASSERT_EQ(-EBUSY, event_open(&theirs, -1, cpu_at(i), leader, 0));
+		close(ours);
+		sibling = event_open(&theirs, -1, cpu_at(i), leader, 0);
+		EXPECT_GE(sibling, 0);
+		close(sibling);
+		close(leader);
+	}
+}
+
+/* How often the hotplug thread of @cpu has run, as text. */
+static char *hotplug_thread_runs(int cpu)
+{
+	char wanted[32], *runs = NULL;
+	glob_t names;
+
+	snprintf(wanted, sizeof(wanted), "cpuhp/%d", cpu);
+	if (glob("/proc/[0-9]*", 0, NULL, &names))
+		return NULL;
+	for (size_t i = 0; i < names.gl_pathc && !runs; i++)
+		if (!strcmp(file_text("%s/comm", names.gl_pathv[i]) ?: "", wanted))
+			runs = strdup(strstr(file_text("%s/status", names.gl_pathv[i]),
+					     "voluntary_ctxt"));
+	globfree(&names);
+	return runs;
+}
+
+static void spin(const struct target *spinner)
+{
+	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }))
+		return;
+	__atomic_store_n(spinner->progress, 1, __ATOMIC_RELAXED);
+	for (double end = now() + PATIENCE; now() < end;)
+		;
+}
+
+/* The kernel may lend a starved thread some time, so check too that the CPU's own never ran. */
+TEST_F(rtit, opens_beside_a_realtime_spinner)
+{
+	struct target spinner = target_spawn(spin, 1, 0);
+	char *before, *after;
+
+	REQUIRE(cpu_count() > 1, "needs two CPUs");
+	before = hotplug_thread_runs(cpu_at(1));
+	REQUIRE(before, "the kernel's threads are hidden");
+	move_to(0, cpu_at(0));
+	move_to(spinner.pid, cpu_at(1));
+	target_release(&spinner);
+	while (!__atomic_load_n(spinner.progress, __ATOMIC_RELAXED))
+		REQUIRE(!target_exits(&spinner, 0.01), "needs the right to run in real time");
+	EXPECT_TRUE(traces_whole(&self->attr, 16, 1000));
+	EXPECT_FALSE(target_exits(&spinner, 0));
+	kill(spinner.pid, SIGKILL);
+	after = hotplug_thread_runs(cpu_at(1));
+	EXPECT_STREQ(before, after);
+	free(before);
+	free(after);
+}
+
+/* Since Linux 6.16, a group stops as a whole when one of its events samples too often. */
+TEST_F(rtit, honest_in_a_throttled_group)
+{
+	struct perf_event_attr clock = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(clock),
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = 200000,
+	};
+	struct capture *capture, *sampler;
+	struct tally tally;
+	uint64_t steps = 0;
+
+	REQUIRE(setting_change("/proc/sys/kernel/perf_event_max_sample_rate", "100"), "needs root");
+	capture = capture_open(&self->attr, 0, -1, 256);
+	sampler = capture_new(event_open(&clock, 0, -1, capture->fd, 0));
+	capture_enable(capture);
+	for (double end = now() + PATIENCE;
+	     sampler->records[PERF_RECORD_UNTHROTTLE] + capture->records[PERF_RECORD_UNTHROTTLE] <
+		     5 &&
+	     now() < end;
+	     steps += 5000) {
+		walk_drained(capture, 5000);
+		capture_drain(sampler);
+	}
+	capture_stop(capture);
+	tally = tally_of(capture);
+	TH_LOG("%lu gaps", tally.gaps);
+	EXPECT_GE(sampler->records[PERF_RECORD_UNTHROTTLE] +
+			  capture->records[PERF_RECORD_UNTHROTTLE],
+		  5U);
+	EXPECT_TRUE(tally_honest(&tally, steps));
+	EXPECT_GT(tally.packets[ppt_psb], tally.gaps / 2);
 }
 
 TEST_F(rtit, second_capture_of_a_task_gets_ebusy)
@@ -167,7 +277,7 @@ TEST_F(rtit, buffer_keeps_intel_pt_out)
 	orphan = orphan_of(_metadata, self->attr);
 	EXPECT_EQ(-EBUSY, event_try(&theirs, 0, -1));
 	capture_free(orphan);
-	for (double end = now() + 10; now() < end && event_try(&theirs, 0, -1);)
+	for (double end = now() + PATIENCE; now() < end && event_try(&theirs, 0, -1);)
 		usleep(10000);
 	EXPECT_TRUE(traces_whole(&theirs, 64, 5000));
 }
@@ -270,17 +380,20 @@ TEST_F(rtit, beside_cycle_sampling)
 		.sample_period = 1000003,
 		.sample_type = PERF_SAMPLE_IP,
 	};
-	int fd = event_open(&cycles, 0, -1, -1, 0);
-	struct capture *sampler;
 
-	REQUIRE(fd >= 0, "cycles cannot be sampled");
-	sampler = capture_new(fd);
+	/* On a hybrid processor an event counts on one kind of core, which its CPU chooses. */
 	for (int round = 0; round < 4; round++) {
-		size_t before = sampler->records[PERF_RECORD_SAMPLE];
+		int cpu = cpu_at(round % 2 * (cpu_count() - 1));
+		int fd = event_open(&cycles, 0, cpu, -1, 0);
+		struct capture *sampler;
 
+		REQUIRE(fd >= 0, "cycles cannot be sampled");
+		move_to(0, cpu);
+		sampler = capture_new(fd);
 		EXPECT_TRUE(traces_whole(&self->attr, 16, 4UL * STEPS));
 		capture_drain(sampler);
-		EXPECT_GT(sampler->records[PERF_RECORD_SAMPLE], before);
+		EXPECT_GT(sampler->records[PERF_RECORD_SAMPLE], 0U);
+		capture_free(sampler);
 	}
 }
 

@@ -38,3 +38,9 @@ build() {
 	tap_check "build $*" env -u MAKEFLAGS make -s "$@"
 	[ "$tap_failed" -eq 0 ] || { tap_done; exit 1; }
 }
+
+# shut_down KERNEL HOW EXPECTED: each CPU's TraceEn when the kernel has ended in that way.
+shut_down() {
+	tap_equal "$1: TraceEn after $2" "$3" "$(tap_must "${launcher[@]}" --kernel "$1" --shutdown --timeout 120 -- \
+		selftests/driver/guest "shutdown,$2" | cut -d ' ' -f 2 | xargs)"
+}

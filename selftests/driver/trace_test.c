@@ -274,16 +274,18 @@ TEST_F(rtit, ptwrite)
 
 /*
  * The linker maps code at its offset in the file. The perf core cannot take a space in the path,
- * nor follow /proc/self/exe without a complaint from lockdep, so name the file from its folder.
+ * so name the file from its folder. /proc/self/exe is the dynamic linker that was installed with it.
  */
 static const char *own_range(const char *action, const void *start, size_t size)
 {
-	char *path = realpath("/proc/self/exe", NULL);
+	static char *path;
 	static char filter[128];
 
-	if (!path || chdir(dirname(path)))
-		die("cannot find this program: %m");
-	free(path);
+	if (!path) {
+		path = realpath(program_invocation_name, NULL);
+		if (!path || chdir(dirname(path)))
+			die("cannot find this program: %m");
+	}
 	snprintf(filter, sizeof(filter), "%s %#tx/%#zx@%s", action,
 		 (const char *)start - __executable_start, size, program_invocation_short_name);
 	return filter;

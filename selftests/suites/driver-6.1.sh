@@ -9,6 +9,7 @@ if [ -n "${RTIT_LONG:-}" ]; then
 	boot 6.1 broadwell rtit 'all reload,5'
 	as_intel_pt 6.1 skylake 'faults only,lossless,sideband_loses_nothing'
 else
-	boot 6.1 broadwell rtit 'only,buffer,wraps,honest_when_unread only,lossless,held_task_carries_on reload,1'
+	boot 6.1 broadwell rtit "only,buffer,wraps,honest_when_unread only,lossless,held_task_carries_on
+		only,share,later_user_in_a_hardware_group_gets_ebusy reload,1"
 fi
 tap_done

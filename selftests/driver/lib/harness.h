@@ -26,8 +26,7 @@ static inline void require_lossless(struct __test_metadata *_metadata)
 {
 	struct perf_event_attr attr = lossless_attr();
 
-	REQUIRE(event_try(&attr, 0, -1) != -EOPNOTSUPP,
-		"this kernel does not export task_work_add");
+	REQUIRE(event_try(&attr, 0, -1) != -EOPNOTSUPP, NO_LOSSLESS);
 }
 
 FIXTURE(rtit)

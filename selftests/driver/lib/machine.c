@@ -154,7 +154,7 @@ unsigned int cap(const char *name)
 
 bool driver_falls_idle(void)
 {
-	for (double end = now() + 10; now() < end; usleep(10000)) {
+	for (double end = now() + PATIENCE; now() < end; usleep(10000)) {
 		const char *count = file_text("/sys/module/rtit/refcnt");
 
 		if (!count || !strcmp(count, "0"))

@@ -19,6 +19,11 @@
 #define PAGE   4096UL
 #define NOBODY 65534
 
+#define NO_LOSSLESS "this kernel lacks CONFIG_USER_RETURN_NOTIFIER"
+
+/* Seconds to wait for what should happen at once. A loaded host may stall a guest for long. */
+#define PATIENCE 30
+
 /* attr.config, as format/ describes it */
 #define CONFIG_PT	  (1ULL << 0)
 #define CONFIG_CYC	  (1ULL << 1)
@@ -51,7 +56,7 @@ int pmu_type(const char *pmu);
 /* The attr.type of the kernel's own driver, or -1. */
 int in_tree_type(void);
 unsigned int cap(const char *name);
-/* Whether the module's use count falls to 0 within a few seconds. */
+/* Whether the module's use count falls to 0 before long. */
 bool driver_falls_idle(void);
 
 /* The CPUs that this process was allowed when it first asked. */
@@ -165,7 +170,7 @@ void target_follow(struct target *target, struct capture **captures, int count, 
 bool target_exits(const struct target *target, double seconds);
 /* Its wait status. A job-control stop counts too. */
 int target_reap(struct target *target);
-/* Whether the target blocks in the driver's lossless wait within a few seconds. */
+/* Whether the target blocks in the driver's lossless wait before long. */
 bool target_gets_held(const struct target *target);
 
 #endif

@@ -90,7 +90,28 @@ static void take_packet(struct reader *reader, const struct pt_packet *packet)
 	}
 }
 
-/* The trace between two gaps. It starts with a PSB, and its last packet may be cut. */
+/*
+ * Whether the @size bytes before the first PSB are a sound start. In the SDM's table of packet
+ * generation, setting TraceEn where PacketEn follows gives MODE.Exec and TIP.PGE, and then the PSB.
+ */
+static bool may_precede_psb(uint8_t *trace, size_t size)
+{
+	struct pt_config config = decoder_config(trace, size);
+	struct pt_packet_decoder *decoder = pt_pkt_alloc_decoder(&config);
+	int status = decoder ? pt_pkt_sync_set(decoder, 0) : -pte_nomem;
+	struct pt_packet packet;
+
+	while (status >= 0) {
+		status = pt_pkt_next(decoder, &packet, sizeof(packet));
+		if (status >= 0 && packet.type != ppt_pad && packet.type != ppt_mode &&
+		    packet.type != ppt_tip_pge && packet.type != ppt_cyc)
+			status = -pte_bad_context;
+	}
+	pt_pkt_free_decoder(decoder);
+	return status == -pte_eos;
+}
+
+/* The trace between two gaps. Its last packet may be cut. */
 static void take_piece(struct reader *reader, uint8_t *trace, size_t size, bool wrapped)
 {
 	struct pt_config config = decoder_config(trace, size);
@@ -107,9 +128,7 @@ static void take_piece(struct reader *reader, uint8_t *trace, size_t size, bool 
 	status = pt_pkt_sync_forward(decoder);
 	if (status < 0 || pt_pkt_get_sync_offset(decoder, &skipped) < 0)
 		skipped = size;
-	while (!wrapped && skipped && !trace[skipped - 1])
-		skipped--;
-	reader->tally->errors += !wrapped && skipped;
+	reader->tally->errors += !wrapped && skipped && !may_precede_psb(trace, skipped);
 
 	while (status >= 0) {
 		status = pt_pkt_next(decoder, &packet, sizeof(packet));

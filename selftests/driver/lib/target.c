@@ -112,7 +112,7 @@ int target_reap(struct target *target)
 
 bool target_gets_held(const struct target *target)
 {
-	for (double end = now() + 8; now() < end;) {
+	for (double end = now() + PATIENCE; now() < end;) {
 		uint64_t before = __atomic_load_n(target->progress, __ATOMIC_RELAXED);
 		const char *status;
 
