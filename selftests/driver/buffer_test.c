@@ -103,7 +103,9 @@ TEST_F(rtit, start_is_logged_for_an_event_opened_enabled)
 
 	self->attr.disabled = 0;
 	capture = capture_open(&self->attr, 0, -1, 64);
-	usleep(1000);
+	/* A sleep whose timer has expired by the time that it is armed does not switch tasks. */
+	for (long before = context_switches(); context_switches() == before;)
+		usleep(1000);
 	capture_stop(capture);
 	EXPECT_GE(capture->records[PERF_RECORD_ITRACE_START], 1U);
 }

@@ -6,7 +6,6 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/ptrace.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/user.h>
 
@@ -344,14 +343,6 @@ TEST_F(rtit, impossible_filters_refused)
 		EXPECT_EQ(-1, ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filters[i]));
 		EXPECT_EQ(EOPNOTSUPP, errno);
 	}
-}
-
-static long context_switches(void)
-{
-	struct rusage usage;
-
-	getrusage(RUSAGE_THREAD, &usage);
-	return usage.ru_nvcsw + usage.ru_nivcsw;
 }
 
 /* The stop holds until the task is next scheduled in, so try until that does not happen. */

@@ -63,6 +63,8 @@ bool driver_falls_idle(void);
 int cpu_count(void);
 int cpu_at(int index);
 void move_to(pid_t pid, int cpu);
+/* Of this thread, so far. */
+long context_switches(void);
 double now(void);
 
 /* capture.c */
