@@ -7,7 +7,11 @@
 . selftests/answers/lib.sh
 
 echo "for i in 1 2 3; do $bin/covered; $bin/scenes plt; done" >many.sh
+objcopy --remove-section .note.gnu.build-id "$bin/covered" stale
+touch -d 2001-01-01 stale
+ln -s stale other-name
 record <<END
+stale -- ./stale
 covered -- $bin/covered
 throws -- $bin/throws
 scenes -- $bin/scenes plt signals threads jumps inlines
@@ -67,6 +71,18 @@ tap_equal "--sort process shows who ran it" 3 \
 tap_fails "a function that did not run is an error" 1 "no function called 'never' ran" \
 	"$top/build/rtit" annotate never -i covered.data
 tap_fails "and so is none" 2 'name the function' "$top/build/rtit" annotate -i covered.data
+tap_fails "and so are two" 2 "'classify' is a second function" \
+	"$top/build/rtit" annotate collatz classify -i covered.data
+tap_equal "an alias finds the function" \
+	"$(listing throws cfree '.functions[].self_instructions | select(. > 0)')" \
+	"$(listing throws __libc_free '.functions[].self_instructions')"
+tap_equal "an IFUNC is said to be one" 1 \
+	"$("$top/build/rtit" annotate strlen -i covered.data 2>&1 | grep -c 'strlen in libc.so.6 is an IFUNC')"
+tap_equal "an operand relative to the IP is shown as objdump shows it" \
+	"$(objdump --disassemble=classify "$bin/covered" | grep -o '0x[0-9a-f]*(%rip)')" \
+	"$(listing covered classify '.functions[0].code[].text' | grep -o '0x[0-9a-f]*(%rip)')"
+tap_equal "source that is newer than the program gets a warning" "0 1" \
+	"$(grep -c 'newer than the program' text) $(rtit annotate collatz -i stale.data | grep -c 'newer than the program')"
 
 # ---- callgrind's positions and jumps ----
 
@@ -112,6 +128,8 @@ tap_equal "--time" "$(ran scenes ip,sym --time "$range" | own)" "$(counts scenes
 tap_equal "--object" "$(ran scenes ip,dso | grep -c libc.so.6)" "$(query scenes .instructions --object libc)"
 tap_equal "--object, twice" "$(ran scenes ip,dso | grep -c -e libc.so.6 -e /scenes)" \
 	"$(query scenes .instructions --object libc.so.6 --object "$bin/scenes")"
+tap_equal "--object, as a list and by a link beside the file" "$(ran stale ip,dso | grep -c -e libc.so.6 -e /stale)" \
+	"$(cd / && "$top/build/rtit" profile --json --object 'libc, other-name' -i "$OLDPWD/stale.data" | jq .instructions)"
 tap_equal "what is left out makes up the whole" "$(query scenes .instructions)" \
 	"$(query scenes '.instructions + .left_out_instructions' --function dive --object scenes)"
 tap_must valgrind -q --tool=callgrind --toggle-collect=classify --toggle-collect=collatz \

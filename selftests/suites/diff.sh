@@ -96,6 +96,16 @@ tap_equal "on a function, it fails just below its change, and passes just above"
 	done | paste -sd' ')"
 tap_fails "a function that did not run fails it" 3 'nothing ran in old.json within --function absent' \
 	"$old" diff --fail-above 5% --function absent old.json old.json
+tap_fails "so does one among several" 3 'new.data: function absent did not run' \
+	"$old" diff --fail-above 100% --function absent --function print_packet old.data new.data
+tap_fails "and an object" 3 'old.json: object libabsent did not run' \
+	"$old" diff --fail-above 100% --object libc,libabsent old.json old.json
+tap_fails "and an IFUNC, which does not count the code that it picks" 3 'function strlen is an IFUNC' \
+	"$old" diff --fail-above 100% --function strlen old.data new.data
+tap_equal "a narrowed total of calls is the same from a recording, a profile and its rows" \
+	"$(query old '[.functions[].calls] | add | "\(.) \(.) \(.)"' --function print_packet)" \
+	"$(query old .calls --function print_packet) $(
+		json '"\(.old.calls) \(.new.calls)"' --function print_packet old.json old.data)"
 jq '.gaps = 1 | .exact = false' old.json >gap.json
 jq '.exact = false' old.json >doubt.json
 for input in gap doubt; do
@@ -151,6 +161,8 @@ rtit stat --json -i one.data -o totals.json
 rtit profile --json -i one.data -o flat.json
 rtit profile --json --percent-limit 1 -i one.data -o limited.json
 rtit profile --json --function tails -i one.data -o narrowed.json
+rtit annotate ping --json -i one.data -o listing.json
+refused 'not a profile from rtit' listing.json
 refused 'cut.json is not a JSON profile: line [0-9]+' cut.json
 refused 'is in UTF-16' utf16.json
 refused 'not a profile from rtit: "instructions"' foreign.json

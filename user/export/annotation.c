@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* For each function, its source with the counts of each line, and then its disassembly. */
 #include <inttypes.h>
+#include <sys/stat.h>
 #include "export/annotation.h"
 #include "export/format.h"
 #include "export/source_text.h"
 #include "profile/groups.h"
 #include "util/escape.h"
+#include "util/file.h"
 
 /* Up to this many lines without code are shown between two that have code. */
 #define MOST_CONTEXT 8
@@ -52,6 +54,13 @@ static void print_text(struct printer *printer, const char *file, u32 number)
 	fputc('\n', printer->out);
 }
 
+static bool is_newer(const char *path, const struct timespec *than)
+{
+	struct stat status;
+
+	return than->tv_sec && !stat(path, &status) && timespec__compare(&status.st_mtim, than) > 0;
+}
+
 static void print_file(struct printer *printer, const struct listed_line *first)
 {
 	FILE *out = printer->out;
@@ -60,6 +69,8 @@ static void print_file(struct printer *printer, const struct listed_line *first)
 	escape__print(out, first->file, 0);
 	if (!source_text__line(&printer->source, first->file, first->line))
 		fputs(" (no text: it is missing, or newer than the recording)", out);
+	else if (is_newer(first->file, &printer->listing->built))
+		fputs(" (warning: it is newer than the program, so its lines may have moved)", out);
 	fprintf(out, "\n# %6s %15s %15s", "share", "instructions", "count");
 	print_cycles(printer, "cycles");
 	fprintf(out, " %6s  source\n", "line");
@@ -130,6 +141,8 @@ static void print_targets(const struct printer *printer, const struct listed_ins
 			&printer->annotation->profile.functions.items[jump->to_function];
 
 		print_target(printer, jump->count, insn->counts.taken);
+		if (to == printer->listing->function)
+			fprintf(out, "0x%" PRIx64 " ", jump->to);
 		escape__print(out, function__label(to), 0);
 		if (jump->to != to->address)
 			fprintf(out, "+0x%" PRIx64, jump->to - to->address);
@@ -213,7 +226,7 @@ static void print_listing(struct printer *printer)
 	escape__print(out, function->signature ?: function->name, 0);
 	fputs(" in ", out);
 	escape__print(out, function__object(function), 0);
-	fprintf(out, "\n# %s instructions (%.2f%% of all), %s calls",
+	fprintf(out, "\n# %s instructions (%.2f%% of the whole trace), %s calls",
 		text__number(function->self.instructions).text,
 		percent(function->self.instructions,
 			profile->totals.instructions + profile->left_out),
@@ -224,6 +237,8 @@ static void print_listing(struct printer *printer)
 	if (!printer->listing->lines.len)
 		fputs("# it has no source lines; build it with -g, or install its debug file\n",
 		      out);
+	if (profile->percent_limit)
+		fprintf(out, "# what has less than %g%% is not shown\n", profile->percent_limit);
 	print_lines(printer);
 	print_insns(printer);
 }

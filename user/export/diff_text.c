@@ -109,7 +109,7 @@ static void print_line(const struct printer *printer, u32 index)
 		snprintf(place + size, sizeof(place) - size, " (was %u)", old->line);
 	escape__print(printer->out, place, -NAME_WIDTH);
 	fputs("  ", printer->out);
-	print_function(printer, new->function, 0);
+	print_function(printer, new->function, NAME_WIDTH);
 }
 
 static void print_row(const struct printer *printer, unsigned int flag, const struct change *change)
@@ -190,7 +190,8 @@ static void print_head(const struct printer *printer, const char *const names[NR
 		fprintf(out, ", %s (%s)", text__change_of_time(old.time, new.time).text,
 			text__change_in_percent(old.time, new.time).text);
 	fputc('\n', out);
-	text__narrowing(out, "# ", printer->new);
+	text__narrowing(out, "# old: ", &printer->diff->sides[OLD]);
+	text__narrowing(out, "# new: ", printer->new);
 	diff__warnings(out, "# warning: ", printer->diff);
 	vec_for_each(object, &printer->diff->summed_objects) {
 		fputs("# the code without names in ", out);
@@ -208,7 +209,8 @@ int diff__print(FILE *out, const struct diff *diff, const char *const names[NR_S
 		{ PROFILE_OBJECTS, "object" },
 		{ PROFILE_COMMANDS, "command" },
 		{ PROFILE_PROCESSES, "command that each process ran the most" },
-		{ PROFILE_LINES, "line                              function" },
+		{ PROFILE_LINES,
+		  "line                              function                          object" },
 		{ PROFILE_TREE, "stack" },
 	};
 	const struct profile *new = &diff->sides[NEW];

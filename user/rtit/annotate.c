@@ -5,6 +5,7 @@
 #include "rtit/commands.h"
 #include "rtit/decode.h"
 #include "rtit/narrowing_options.h"
+#include "util/escape.h"
 #include "util/parse.h"
 
 static const struct argp_option options[] = {
@@ -25,8 +26,13 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	}
 	if (key == ARGP_KEY_END && (!names->len || !*names->items[0]))
 		cli__usage_error(state, "name the function, as 'rtit profile' lists it");
-	if (key != ARGP_KEY_ARG || names->len || (state->quoted && state->next > state->quoted))
+	if (key != ARGP_KEY_ARG || (state->quoted && state->next > state->quoted))
 		return ARGP_ERR_UNKNOWN;
+	if (names->len)
+		cli__usage_error(
+			state,
+			"'%s' is a second function; a recording follows -i, and a command follows --",
+			arg);
 	return -vec_add(names, parse__trim(arg));
 }
 
@@ -45,7 +51,7 @@ static int explain_absence(struct cli *cli, const struct profile *profile)
 				  name, cli->narrowing.text);
 	return error__set(
 		&cli->error, ENOENT,
-		"no function called '%s' ran; 'rtit profile' lists those that did, and an inlined one is part of its caller",
+		"no function called '%s' ran; 'rtit profile' lists those that did, by their full names, and says if names are missing; an inlined one is part of its caller",
 		name);
 }
 
@@ -54,9 +60,18 @@ static int print(struct cli *cli, const struct annotation *annotation,
 {
 	if (cli->format || !isatty(fileno(cli->out)))
 		text__warnings(stderr, "rtit: warning: ", profile);
+	narrowing_options__check(cli, profile, NULL);
+	vec_for_each(listing, &annotation->listings)
+		if (listing->is_ifunc)
+			cli__warn("%s in %s " IFUNC_ADVICE, listing->function->name,
+				  basename(function__object(listing->function)));
 	if (cli->format)
 		return annotation__print_json(cli->out, annotation, profile);
-	text__narrowing(cli->out, "# ", profile);
+	if (profile->narrowed) {
+		fputs("# only ", cli->out);
+		escape__print(cli->out, profile->narrowed, 0);
+		fputc('\n', cli->out);
+	}
 	text__warnings(cli->out, "# warning: ", profile);
 	return annotation__print(cli->out, annotation, profile);
 }

@@ -184,8 +184,7 @@ static int load(struct cli *cli, struct profile profiles[NR_SIDES])
 	return err;
 }
 
-/* A side on which nothing ran would let any change pass, as when a function has been renamed. */
-static bool passes_gate(const struct cli *cli, const struct diff *diff)
+static bool passes_gate(const struct diff *diff, const bool chosen[NR_SIDES])
 {
 	const struct change total = diff__total(diff);
 	u64 old = profile__weight(&diff->sides[OLD], total.self[OLD]);
@@ -197,9 +196,9 @@ static bool passes_gate(const struct cli *cli, const struct diff *diff)
 				  inputs[side]);
 			return false;
 		}
-		if (!total.self[side].instructions) {
-			cli__warn("--fail-above: nothing ran in %s%s%s", inputs[side],
-				  cli->narrowing.text ? " within " : "", cli->narrowing.text ?: "");
+		/* What is missing, such as a function that was renamed, would hide any change. */
+		if (!chosen[side] || !total.self[side].instructions) {
+			cli__warn("--fail-above: %s lacks what is to be compared", inputs[side]);
 			return false;
 		}
 	}
@@ -213,6 +212,7 @@ static bool passes_gate(const struct cli *cli, const struct diff *diff)
 
 static int compare(struct cli *cli, const struct profile profiles[NR_SIDES])
 {
+	bool chosen[NR_SIDES];
 	struct diff diff;
 	int err = diff__new(&diff, &profiles[OLD], &profiles[NEW], flags);
 
@@ -220,11 +220,11 @@ static int compare(struct cli *cli, const struct profile profiles[NR_SIDES])
 	cli->exact = profile__is_exact(&profiles[OLD]) && profile__is_exact(&profiles[NEW]);
 	if (!err && (cli->format || !isatty(fileno(cli->out))))
 		diff__warnings(stderr, "rtit: warning: ", &diff);
-	if (!profiles[OLD].totals.instructions)
-		narrowing_options__warn_if_empty(cli, &profiles[NEW]);
+	for_each_side(side)
+		chosen[side] = narrowing_options__check(cli, &profiles[side], inputs[side]);
 	err = err ?: formats[cli->format].print(cli->out, &diff, inputs);
 	fflush(cli->out);
-	if (!err && limit >= 0 && !passes_gate(cli, &diff))
+	if (!err && limit >= 0 && !passes_gate(&diff, chosen))
 		cli->status = CLI_STATUS_FAILED_CHECK;
 	diff__free(&diff);
 	return err ? error__no_memory(&cli->error) : 0;

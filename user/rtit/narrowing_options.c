@@ -35,6 +35,17 @@ static int describe(struct narrowing *narrowing, int key, const char *arg)
 	return 0;
 }
 
+/* As in perf, it may be a list. A path is taken whole. */
+static int add_objects(struct narrowing *narrowing, char *arg)
+{
+	const char *separators = strchr(arg, '/') ? "" : ",";
+	int err = 0;
+
+	for (char *name; !err && (name = strsep(&arg, separators));)
+		err = vec_add(&narrowing->objects, parse__trim(name));
+	return err;
+}
+
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct cli *cli = state->input;
@@ -49,6 +60,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 			cli__usage_error(state, "--percent-limit takes 0 to 100, not '%s'", arg);
 		return 0;
 	}
+	if (describe(narrowing, key, arg))
+		return ENOMEM;
 	if (key == KEY_TIME)
 		err = time_option__parse(&narrowing->times, arg, &cli->error);
 	else if (key == KEY_TID)
@@ -56,12 +69,12 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	else if (!*arg)
 		err = error__set(&cli->error, EINVAL, "the name is empty");
 	else if (key == KEY_FUNCTION ? vec_add(&narrowing->under, arg) :
-				       vec_add(&narrowing->objects, arg))
+				       add_objects(narrowing, arg))
 		return ENOMEM;
 	if (err)
 		cli__usage_error(state, "--%s: %s", options[key - KEY_TIME].name,
 				 cli->error.message);
-	return -describe(narrowing, key, arg);
+	return 0;
 }
 
 const struct argp narrowing_argp = { .options = options, .parser = parse };
@@ -75,20 +88,20 @@ void narrowing_options__sort(const struct argp_state *state, char *arg, unsigned
 		cli__usage_error(state, "%s", error.message);
 }
 
-void narrowing_options__warn_if_empty(const struct cli *cli, const struct profile *profile)
+bool narrowing_options__check(const struct cli *cli, const struct profile *profile,
+			      const char *input)
 {
 	const struct narrowing *narrowing = &cli->narrowing;
+	bool empty = narrowing->text && !profile->totals.instructions;
 
-	if (!narrowing->text || narrowing__is_empty(narrowing) || profile->totals.instructions)
-		return;
-	cli__warn("nothing ran within %s", narrowing->text);
-	if (narrowing->under.len)
-		cli__warn(
-			"'rtit profile' lists the functions that ran; one that was inlined has no calls");
-	if (narrowing->objects.len)
-		cli__warn("'rtit profile --sort object' lists the objects that ran");
-	if (narrowing->tids.ids.len)
+	if (empty)
+		cli__warn("nothing ran%s%s within %s", input ? " in " : "", input ?: "",
+			  narrowing->text);
+	vec_for_each(miss, &profile->misses)
+		cli__warn("%s%s%s", input ?: "", input ? ": " : "", *miss);
+	if (empty && narrowing->tids.ids.len)
 		cli__warn("'rtit profile --sort thread' lists the threads that ran");
-	if (narrowing->times.len)
+	if (empty && narrowing->times.len)
 		cli__warn("a time without a unit is on the trace's clock; 0ms,10ms is its start");
+	return !empty && !profile->misses.len;
 }

@@ -11,7 +11,11 @@ extern const struct argp narrowing_argp;
 void narrowing_options__sort(const struct argp_state *state, char *arg, unsigned int allowed,
 			     unsigned int *flags);
 
-/* If the narrowing has left nothing of @profile, say so, and why that may be. */
-void narrowing_options__warn_if_empty(const struct cli *cli, const struct profile *profile);
+/*
+ * Whether each name has chosen something of @profile, and something is left. If not, it warns.
+ * @input, unless NULL, names the profile.
+ */
+bool narrowing_options__check(const struct cli *cli, const struct profile *profile,
+			      const char *input);
 
 #endif

@@ -67,7 +67,7 @@ static int print(struct cli *cli, struct profile *profile)
 	int err;
 
 	profile->percent_limit = cli->percent_limit;
-	narrowing_options__warn_if_empty(cli, profile);
+	narrowing_options__check(cli, profile, NULL);
 	if (profile->object && !object)
 		cli__warn("this is the profile of %s; --object chooses another", profile->object);
 	err = request.format->print(cli->out, profile) ? error__no_memory(&cli->error) : 0;

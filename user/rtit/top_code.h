@@ -11,6 +11,7 @@ struct top_code {
 	char *text; /* NULL until it has been made */
 	VEC(const char *) lines;
 	size_t first; /* of those that are shown */
+	size_t column; /* the first that is shown */
 };
 
 /* It takes over @text, which may be NULL. Returns 0 or -ENOMEM. */

@@ -231,9 +231,11 @@ static void draw_code(const struct top_view *view)
 	erase();
 	draw_summary(view);
 	for (size_t i = code->first; i < MIN(code->lines.len, code->first + page_size()); i++)
-		put(HEAD_LINES + (int)(i - code->first), 0, COLS, code->lines.items[i]);
+		put(HEAD_LINES + (int)(i - code->first), 0, COLS,
+		    code->lines.items[i] + strnlen(code->lines.items[i], code->column));
 	if (getmaxy(stdscr) > HEAD_LINES + 1)
-		put(LINES - 1, 0, COLS, "q quit  Esc back  p pause  (counts since the start)");
+		put(LINES - 1, 0, COLS,
+		    "q quit  Esc back  h hottest  Right more  p pause  (counts since the start)");
 	refresh();
 }
 

@@ -229,10 +229,11 @@ static void command(struct top_view *view, int key)
 
 static void press_in_code(struct top_view *view, int key, size_t page)
 {
+	if (top_code__press(&view->code, key, page))
+		return;
 	if (is_back(key) || key == 'd')
 		top_code__close(&view->code);
-	else if (!top_code__press(&view->code, key, page) &&
-		 (key == 'p' || key == ' ' || key == 'q'))
+	else if (key == 'p' || key == ' ' || key == 'q')
 		command(view, key);
 }
 

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include "analysis/annotation.h"
 #include "image/code_reader.h"
+#include "image/io.h"
 
 /* Of a larger function, only the instructions that ran are listed. */
 #define MAX_FUNCTION_SIZE BIT(20)
@@ -162,6 +164,17 @@ static int add_lines(struct listing *listing)
 	return 0;
 }
 
+static struct timespec modification_time(struct object *object)
+{
+	int fd = object__open(object, NULL);
+	struct stat status = {};
+
+	if (fd >= 0)
+		fstat(fd, &status);
+	io__close(&fd);
+	return status.st_mtim;
+}
+
 /* @examples has a run for each function that has one. */
 static int add_listings(struct annotation *annotation, struct catalog *catalog,
 			const struct run **examples)
@@ -181,6 +194,8 @@ static int add_listings(struct annotation *annotation, struct catalog *catalog,
 			return -ENOMEM;
 		lister.listing->function = &profile->functions.items[lister.next->function];
 		lister.run = examples[lister.next->function];
+		lister.listing->built = modification_time(lister.run->object);
+		lister.listing->is_ifunc = lister.run->symbol && lister.run->symbol->is_ifunc;
 		code_reader__open(&lister.code, lister.run->object);
 		err = add_insns(&lister) ?: add_lines(lister.listing);
 		code_reader__close(&lister.code);

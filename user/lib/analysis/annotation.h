@@ -25,6 +25,8 @@ struct listed_line {
 
 struct listing {
 	const struct function *function;
+	struct timespec built; /* when its object's file was written; zero if that is not known */
+	bool is_ifunc;
 	u64 cycles;
 	VEC(struct listed_insn) insns; /* by address */
 	VEC(struct listed_line) lines; /* by file and line; the function's own file is first */

@@ -186,8 +186,7 @@ static void enter(struct stack_hooks *hooks, struct stack *stack, struct frame *
 		.time = stack->time,
 		.resumed = reason == ENTER_RESUMED,
 		.chosen = (caller && caller->chosen) ||
-			  function_filter__matches(&history->filter,
-						   frame->symbol ? frame->symbol->name : NULL),
+			  function_filter__has_symbol(&history->filter, frame->symbol),
 		.own = frame->object && !object__is_system(frame->object),
 		.is_interrupt = frame->kind == FRAME_UNTRACED && frame->ret == frame->call_site,
 	};

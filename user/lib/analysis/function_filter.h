@@ -17,10 +17,27 @@ struct function_names {
 struct function_filter {
 	struct function_names names;
 	struct map results; /* by the address of a name */
+	struct map outcomes; /* by the address of an item of @names */
 };
 
-/* @name is a symbol's or an inlined function's, and must stay at its address. It may be NULL. */
-bool function_filter__matches(struct function_filter *filter, const char *name);
+enum filter_outcome {
+	FILTER_UNMATCHED,
+	FILTER_MATCHED,
+	FILTER_MATCHED_IFUNC,
+};
+
+/* By its name, which must stay at its address, or by an alias. @symbol may be NULL. */
+bool function_filter__has_symbol(struct function_filter *filter, const struct symbol *symbol);
+
+/* The same for what has only a name, such as an inlined function. */
+static inline bool function_filter__has_name(struct function_filter *filter, const char *name)
+{
+	return function_filter__has_symbol(filter, &(struct symbol){ .name = name });
+}
+
+/* What @name, an item of @filter->names, has matched so far. */
+enum filter_outcome function_filter__outcome(const struct function_filter *filter,
+					     const char *const *name);
 void function_filter__free(struct function_filter *filter);
 
 #endif

@@ -32,9 +32,22 @@ static inline bool narrowing__is_empty(const struct narrowing *narrowing)
 
 void narrowing__free(struct narrowing *narrowing);
 
-/* Whether @name is @path, its file name, or that without ".so" and what follows. */
+#define IFUNC_ADVICE \
+	"is an IFUNC, which only picks the code that runs; name that code as the profile lists it"
+
+/*
+ * Whether @name is @path, its file name, that without ".so" and what follows, or a link to it from
+ * here or from its own directory.
+ */
 bool object_path__matches(const char *path, const char *name);
 bool narrowing__has_object(const struct narrowing *narrowing, const char *path);
+
+/*
+ * The last step for a profile that counts only the chosen part. @under has seen its functions.
+ * Returns 0 or -ENOMEM.
+ */
+int narrowing__finish(const struct narrowing *narrowing, const struct function_filter *under,
+		      struct profile *profile);
 
 /*
  * Narrow a profile that has been made already. That needs the call tree, except for objects, and

@@ -2,16 +2,15 @@
 /* Narrowing a profile that has been made already. */
 #include <string.h>
 #include "analysis/narrowing.h"
-#include "profile/prune.h"
 
 enum function_role {
 	IS_COUNTED = 1 << 0,
 	IS_CHOSEN_CALLER = 1 << 1,
 };
 
-static u8 *find_roles(const struct narrowing *narrowing, const struct profile *profile)
+static u8 *find_roles(const struct narrowing *narrowing, const struct profile *profile,
+		      struct function_filter *under)
 {
-	struct function_filter under = { .names = narrowing->under };
 	u8 *roles = calloc(profile->functions.len + 1, 1);
 
 	for (size_t i = 0; roles && i < profile->functions.len; i++) {
@@ -19,10 +18,9 @@ static u8 *find_roles(const struct narrowing *narrowing, const struct profile *p
 
 		if (narrowing__has_object(narrowing, function->object))
 			roles[i] |= IS_COUNTED;
-		if (function_filter__matches(&under, function__symbol(function)))
+		if (function_filter__has_name(under, function__symbol(function)))
 			roles[i] |= IS_CHOSEN_CALLER;
 	}
-	function_filter__free(&under);
 	return roles;
 }
 
@@ -101,19 +99,16 @@ static int narrow(const struct narrowing *narrowing, struct profile *profile, co
 	profile->tasks.len = 0;
 	profile->flags &= ~(PROFILE_COMMANDS | PROFILE_PROCESSES | PROFILE_DURATIONS);
 	profile->totals.instructions = 0;
-	profile->totals.calls = 0;
-	vec_for_each(function, &profile->functions) {
+	vec_for_each(function, &profile->functions)
 		profile->totals.instructions += function->self.instructions;
-		profile->totals.calls += function->calls;
-	}
 	profile->left_out += difference(all, profile->totals.instructions);
-	profile->narrowed = string_pool__add(&profile->strings, narrowing->text);
-	return profile->strings.out_of_memory ? -ENOMEM : profile__prune(profile);
+	return 0;
 }
 
 int narrowing__apply(const struct narrowing *narrowing, struct profile *profile, const char *what,
 		     struct rtit_error *error)
 {
+	struct function_filter under = { .names = narrowing->under };
 	u8 *roles;
 	int err;
 
@@ -129,8 +124,10 @@ int narrowing__apply(const struct narrowing *narrowing, struct profile *profile,
 		return error__set(error, ENODATA,
 				  "%s has no call tree, which --function needs; make it with -g",
 				  what);
-	roles = find_roles(narrowing, profile);
+	roles = find_roles(narrowing, profile, &under);
 	err = roles ? narrow(narrowing, profile, roles) : -ENOMEM;
+	err = err ?: narrowing__finish(narrowing, &under, profile);
+	function_filter__free(&under);
 	free(roles);
 	return err ? error__no_memory(error) : 0;
 }

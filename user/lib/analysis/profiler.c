@@ -3,7 +3,6 @@
 #include "analysis/profile_sink.h"
 #include "analysis/profiler.h"
 #include "profile/groups.h"
-#include "profile/prune.h"
 
 #define NEEDS_RUNS (PROFILE_LINES | PROFILE_INLINED | PROFILE_COVERAGE | PROFILE_BLOCKS)
 
@@ -115,7 +114,6 @@ static int finish_narrowing(struct profiler *profiler, struct profile *profile)
 {
 	const struct selector *selector = &profiler->selector;
 
-	profile->narrowed = string_pool__add(&profile->strings, profiler->plan.narrowing->text);
 	for (const struct profile_sink *own = profiler->sinks; own; own = own->next)
 		profile->left_out += own->left_out;
 	if (selector->stacks)
@@ -128,7 +126,7 @@ static int finish_narrowing(struct profiler *profiler, struct profile *profile)
 		    "the trace begins within a call of the chosen function, so what ran before control returned to it is not counted",
 		    selector->partial_calls))
 		return -ENOMEM;
-	return profile__prune(profile);
+	return narrowing__finish(profiler->plan.narrowing, &selector->under, profile);
 }
 
 static int fill_profile(struct profiler *profiler, struct runs *runs, struct profile *profile,

@@ -12,7 +12,7 @@ static void on_enter(struct stack_hooks *hooks, struct stack *stack, struct fram
 	struct selector *selector = selector_of(hooks);
 
 	if (stack->data || !frame->symbol ||
-	    !function_filter__matches(&selector->under, frame->symbol->name))
+	    !function_filter__has_symbol(&selector->under, frame->symbol))
 		return;
 	stack->data = (void *)(uintptr_t)stack->depth;
 	selector->partial_calls += reason == ENTER_CALLER;
@@ -73,8 +73,7 @@ bool selector__has_code(struct selector *selector, const struct object *object,
 			const struct symbol *symbol)
 {
 	return (!selector->narrowing->objects.len || has_object(selector, object)) &&
-	       (!selector->functions.names.len ||
-		function_filter__matches(&selector->functions, symbol ? symbol->name : NULL));
+	       function_filter__has_symbol(&selector->functions, symbol);
 }
 
 static bool has_block(struct selector *selector, const struct block *block)

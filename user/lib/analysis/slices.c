@@ -85,12 +85,13 @@ static void start(struct slices *slices, const struct stack *stack)
 }
 
 static void open_slice(struct slices *slices, struct thread_track *thread,
-		       const struct site *inlined, u32 frame, const char *name)
+		       const struct site *inlined, u32 frame, const struct symbol *symbol)
 {
 	if (vec_add(&thread->open,
 		    (struct open_slice){ MAX(thread->now, slices->from), inlined, frame })) {
 		slices->out_of_memory = true;
-	} else if (thread->first == NO_SLICE && function_filter__matches(&slices->filter, name)) {
+	} else if (thread->first == NO_SLICE &&
+		   function_filter__has_symbol(&slices->filter, symbol)) {
 		thread->first = thread->open.len - 1;
 		thread->begun = thread->first;
 	}
@@ -148,8 +149,7 @@ static void enter(struct stack_hooks *hooks, struct stack *stack, struct frame *
 	if (!thread)
 		return;
 	thread->now = now_of(stack);
-	open_slice(slices, thread, NULL, stack->depth - 1,
-		   frame->symbol ? frame->symbol->name : NULL);
+	open_slice(slices, thread, NULL, stack->depth - 1, frame->symbol);
 }
 
 static void leave(struct stack_hooks *hooks, struct stack *stack,
@@ -183,7 +183,8 @@ static size_t follow_site(struct slices *slices, const struct stack *stack,
 	if (!open || open->entry != site->entry || open->outer != site->outer) {
 		while (thread->open.len > index)
 			close_slice(slices, stack, thread);
-		open_slice(slices, thread, site, stack->depth - 1, site->entry->function.name);
+		open_slice(slices, thread, site, stack->depth - 1,
+			   &(struct symbol){ .name = site->entry->function.name });
 	}
 	return MIN(index + 1, thread->open.len);
 }

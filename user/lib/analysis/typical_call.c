@@ -3,7 +3,7 @@
 
 static bool is_watched(struct typical_search *search, const struct frame *frame)
 {
-	return frame->symbol && function_filter__matches(&search->watched, frame->symbol->name);
+	return frame->symbol && function_filter__has_symbol(&search->watched, frame->symbol);
 }
 
 /* Only outermost calls count, and none that overlaps the slow call on its own thread. */

@@ -140,6 +140,7 @@ static int add_table(int fd, const char *name, struct symtab *symtab)
 
 	for (int i = 0; !err && data && gelf_getsym(data, i, &entry); i++) {
 		struct symbol symbol = { entry.st_value, entry.st_value + entry.st_size, NULL,
+					 .is_ifunc = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
 					 .is_label = !entry.st_size };
 
 		unit += GELF_ST_TYPE(entry.st_info) == STT_FILE;

@@ -16,6 +16,8 @@ struct symbol {
 	u64 start;
 	u64 end;
 	const char *name; /* as in the file, not demangled */
+	const char *const *aliases; /* its other names, up to a NULL; or NULL */
+	bool is_ifunc; /* it only picks the function that runs under its name */
 	bool is_label; /* its ELF file gives it no size, so it may be a place in other code */
 	bool is_unnamed; /* it is only an unwind entry, and its name is "OBJECT+0xADDRESS" */
 };

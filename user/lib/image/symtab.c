@@ -21,7 +21,7 @@ int symtab__add(struct symtab *symtab, const struct symbol *symbol, u64 bound, u
 	}
 	*entry = (struct symtab_entry){
 		.symbol = { symbol->start, MAX(symbol->start, symbol->end), name,
-			    .is_label = symbol->is_label },
+			    .is_ifunc = symbol->is_ifunc, .is_label = symbol->is_label },
 		.bound = MAX(bound, symbol->start),
 		.order = name ? symtab->entries.len : 0,
 		.binding = binding,
@@ -86,6 +86,24 @@ static void drop_name(struct symtab_entry *entry)
 	entry->symbol.name = NULL;
 }
 
+/* Move the name of @entry to the aliases of @holder, which are the last list if it has one. */
+static void keep_as_alias(struct symtab *symtab, struct symtab_entry *holder,
+			  struct symtab_entry *entry)
+{
+	const char **aliases = symtab->aliases.items;
+
+	if (!entry->symbol.name)
+		return;
+	holder->symbol.aliases = holder->symbol.aliases ?: entry->symbol.aliases;
+	if (holder->symbol.aliases)
+		symtab->aliases.len--;
+	else
+		holder->symbol.aliases = &aliases[symtab->aliases.len];
+	aliases[symtab->aliases.len++] = entry->symbol.name;
+	aliases[symtab->aliases.len++] = NULL;
+	entry->symbol.name = NULL;
+}
+
 static void choose_names(struct symtab *symtab)
 {
 	struct symtab_entry *entries = symtab->entries.items;
@@ -114,9 +132,9 @@ static void choose_names(struct symtab *symtab)
 			entry.symbol.end = MAX(entry.symbol.end, holder->symbol.end);
 			entries[i] = *holder;
 			*holder = entry;
-			drop_name(&entries[i]);
+			keep_as_alias(symtab, holder, &entries[i]);
 		} else {
-			drop_name(&entries[i]);
+			keep_as_alias(symtab, holder, &entries[i]);
 		}
 	}
 	symtab->entries.len = kept;
@@ -163,6 +181,10 @@ int symtab__finish(struct symtab *symtab)
 		return 0;
 	qsort(symtab->entries.items, symtab->entries.len, sizeof(struct symtab_entry),
 	      compare_entries);
+	/* An address with N symbols takes N places at most, so the lists never move. */
+	symtab->aliases.items = calloc(symtab->entries.len, sizeof(*symtab->aliases.items));
+	if (!symtab->aliases.items)
+		return -ENOMEM;
 	choose_names(symtab);
 	return symtab->entries.len ? lay_out(symtab) : 0;
 }
@@ -184,6 +206,9 @@ void symtab__free(struct symtab *symtab)
 {
 	vec_for_each(entry, &symtab->entries)
 		free((void *)entry->symbol.name);
+	vec_for_each(alias, &symtab->aliases)
+		free((void *)*alias);
+	vec_free(&symtab->aliases);
 	vec_free(&symtab->entries);
 	vec_free(&symtab->spans);
 	symtab->name_bytes = 0;

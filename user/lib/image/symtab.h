@@ -24,12 +24,13 @@ struct symtab_span {
 struct symtab {
 	VEC(struct symtab_entry) entries;
 	VEC(struct symtab_span) spans;
+	VEC(const char *) aliases; /* the lists that the symbols point to */
 	size_t name_bytes; /* added so far */
 };
 
 /* The name is copied. An entry with a NULL name only ends the previous symbol. */
 int symtab__add(struct symtab *symtab, const struct symbol *symbol, u64 bound, u8 binding);
-/* Give every symbol a size, and keep one name for each address. */
+/* Give every symbol a size, and keep one symbol for each address. */
 int symtab__finish(struct symtab *symtab);
 /* As object__symbol(), but @limit is required. */
 const struct symbol *symtab__find(const struct symtab *symtab, u64 address, u64 *limit);

@@ -129,7 +129,6 @@ int diff__list(const struct diff *diff, unsigned int flag, struct changes *chang
 	return err;
 }
 
-/* A profile that was narrowed after it was made knows only its functions' calls. */
 struct change diff__total(const struct diff *diff)
 {
 	struct change total = {};
@@ -137,10 +136,7 @@ struct change diff__total(const struct diff *diff)
 	for_each_side(side) {
 		const struct profile *profile = &diff->sides[side];
 
-		add_to_side(profile, &total, side, profile->narrowed ? 0 : profile->totals.calls,
-			    profile__whole(profile));
-		vec_for_each(function, &profile->functions)
-			total.calls[side] += profile->narrowed ? function->calls : 0;
+		add_to_side(profile, &total, side, profile->totals.calls, profile__whole(profile));
 	}
 	return total;
 }

@@ -197,6 +197,9 @@ static void read_function(struct json_reader *reader, const json_t *item)
 	uintptr_t namesake = (uintptr_t)map__get(&reader->by_name, key);
 	struct row row = { profile->functions.len, 0 };
 
+	/* That is an annotation, which has only some of the functions. */
+	if (json_object_get(item, "code"))
+		reject(reader, "functions");
 	/* Version 0.1.0 wrote no addresses. */
 	if (text_in(reader, item, "address") ||
 	    (function.object && !function.inlined && strcmp(function.name, UNKNOWN_NAME))) {

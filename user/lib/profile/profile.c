@@ -18,6 +18,7 @@ void profile__free(struct profile *profile)
 	vec_free(&profile->instructions);
 	vec_free(&profile->jumps);
 	vec_free(&profile->tasks);
+	vec_free(&profile->misses);
 }
 
 int profile__add_function(struct profile *profile, const struct function *function)

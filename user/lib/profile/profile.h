@@ -213,6 +213,7 @@ struct profile {
 	VEC(struct profile_jump) jumps; /* by function, address and target */
 	VEC(struct profile_task) tasks; /* by name and ID */
 	const char *narrowed; /* the options that chose what is counted, or NULL if all is */
+	VEC(const char *) misses; /* for each name among those that did not choose what it means */
 	u64 left_out; /* the instructions that those did not choose */
 	double percent_limit; /* show nothing that has a smaller share */
 	const char *object; /* the one that @blocks are about */
