@@ -103,9 +103,9 @@ tap_fails "and an object" 3 'old.json: object libabsent did not run' \
 tap_fails "and an IFUNC, which does not count the code that it picks" 3 'function strlen is an IFUNC' \
 	"$old" diff --fail-above 100% --function strlen old.data new.data
 tap_equal "a narrowed total of calls is the same from a recording, a profile and its rows" \
-	"$(query old '[.functions[].calls] | add | "\(.) \(.) \(.)"' --function print_packet)" \
-	"$(query old .calls --function print_packet) $(
-		json '"\(.old.calls) \(.new.calls)"' --function print_packet old.json old.data)"
+	"$(query one '[.functions[].calls] | add | "\(.) \(.) \(.)"' --function tails)" \
+	"$(query one .calls --function tails) $(
+		json '"\(.old.calls) \(.new.calls)"' --function tails <(query one . -g) one.data)"
 jq '.gaps = 1 | .exact = false' old.json >gap.json
 jq '.exact = false' old.json >doubt.json
 for input in gap doubt; do

@@ -13,6 +13,12 @@ static void add_to_side(const struct profile *profile, struct change *change, en
 	change->self[side].time += profile__has(profile, PROFILE_BY_TIME) ? self.time : 0;
 }
 
+/* A pseudo-function has only time, and only a profile with stacks has one at all. */
+static u64 calls_of(const struct profile *profile, const struct function *function)
+{
+	return function->object || profile__has(profile, PROFILE_BY_TIME) ? function->calls : 0;
+}
+
 static struct change change_at(const struct diff *diff, unsigned int flag, u32 index)
 {
 	struct change change = { .index = index };
@@ -27,7 +33,8 @@ static struct change change_at(const struct diff *diff, unsigned int flag, u32 i
 			add_to_side(profile, &change, side, profile->nodes.items[index].calls,
 				    profile->nodes.items[index].self);
 		else
-			add_to_side(profile, &change, side, profile->functions.items[index].calls,
+			add_to_side(profile, &change, side,
+				    calls_of(profile, &profile->functions.items[index]),
 				    profile->functions.items[index].self);
 	}
 	return change;
