@@ -60,7 +60,9 @@ static bool __init is_count(enum rtit_cap cap)
 	return cap == RTIT_CAP_MAX_SUBLEAF || cap == RTIT_CAP_NUM_ADDRESS_RANGES;
 }
 
-/* The cores of a hybrid processor differ, and a task may run on any, so keep what all of them have. */
+/*
+ * The cores of a hybrid processor differ, and a task may run on any, so keep what all of them have.
+ */
 static void __init intersect_caps(void *unused)
 {
 	unsigned int cap;

@@ -64,9 +64,9 @@ static inline bool rtit_event_paused(struct perf_event *event)
 /*
  * When a buffer is full, perf_aux_output_begin() and perf_aux_output_end() set pending_disable, and
  * an irq_work then disables the event: not on CPU 0 of older kernels, and on some so late that it
- * undoes the reader's re-enabling. A child forked meanwhile would never be traced. The driver resumes
- * by itself, so these two put the old value back. That relies on the irq_work doing nothing if it is
- * 0, and on interrupts being off, so that the irq_work has not run yet.
+ * undoes the reader's re-enabling. A child forked meanwhile would never be traced. The driver
+ * resumes by itself, so these two put the old value back. That relies on the irq_work doing nothing
+ * if it is 0, and on interrupts being off, so that the irq_work has not run yet.
  */
 static inline void *rtit_aux_output_begin(struct perf_output_handle *handle,
 					  struct perf_event *event)
@@ -89,8 +89,8 @@ static inline void rtit_aux_output_end(struct perf_output_handle *handle, unsign
 
 /*
  * Between threads that inherited the same events, the perf core swaps contexts at a task switch and
- * does not call the PMU. This rules that out while @event's pins add up to more than 0. It relies on
- * context_equiv() refusing a context with a pin_count, which ctx->lock protects.
+ * does not call the PMU. This rules that out while @event's pins add up to more than 0. It relies
+ * on context_equiv() refusing a context with a pin_count, which ctx->lock protects.
  */
 static inline void rtit_context_pin(struct perf_event *event, int count)
 {
@@ -99,23 +99,25 @@ static inline void rtit_context_pin(struct perf_event *event, int count)
 }
 
 /*
- * The number of CPU-wide events of an exclusive PMU, in any context, or less than 0 if it has per-task
- * events. This relies on how exclusive_event_init() counts them.
+ * The number of CPU-wide events of an exclusive PMU, in any context, or less than 0 if it has
+ * per-task events. This relies on how exclusive_event_init() counts them.
  */
 static inline int rtit_pmu_cpu_events(struct pmu *pmu)
 {
 	return -atomic_read(&pmu->exclusive_cnt);
 }
 
-/* The perf core sends PERF_RECORD_ITRACE_START until this flag is set. Its helper is not exported. */
+/*
+ * The perf core sends PERF_RECORD_ITRACE_START until this flag is set. Its helper is not exported.
+ */
 static inline void rtit_event_itrace_started(struct perf_event *event)
 {
 	event->attach_state |= PERF_ATTACH_ITRACE;
 }
 
 /*
- * Whether the core is stopping an event because a member of its group samples too often. This relies
- * on every other caller of stop() passing a flag.
+ * Whether the core is stopping an event because a member of its group samples too often. This
+ * relies on every other caller of stop() passing a flag.
  */
 static inline bool rtit_stop_is_throttle(int flags)
 {
@@ -123,9 +125,9 @@ static inline bool rtit_stop_is_throttle(int flags)
 }
 
 /*
- * Drop @file, and return whether that has queued its release as task work of the current task. It has
- * not if a lookup under RCU, which took the file for an earlier one at its address, has a reference
- * for a moment. This relies on task_work_add() putting new work at the head of the list.
+ * Drop @file, and return whether that has queued its release as task work of the current task. It
+ * has not if a lookup under RCU, which took the file for an earlier one at its address, has a
+ * reference for a moment. This relies on task_work_add() putting new work at the head of the list.
  */
 static inline bool rtit_fput_as_task_work(struct file *file)
 {
@@ -173,11 +175,13 @@ static inline void user_return_notifier_unregister(struct user_return_notifier *
 /*
  * Older kernels move a CPU-wide event that is grouped with a hardware event to the core PMU's
  * context, and look for a conflicting event only in that context. A module cannot open a group. So
- * the driver opens a disabled hardware event there, and gives it intel_pt as its PMU. This relies on
- * exclusive_event_match() comparing event->pmu under ctx->mutex, and on the core never calling the
- * PMU of a disabled kernel event. Returns the PMU that @event had, which it needs back to be released.
+ * the driver opens a disabled hardware event there, and gives it intel_pt as its PMU. This relies
+ * on exclusive_event_match() comparing event->pmu under ctx->mutex, and on the core never calling
+ * the PMU of a disabled kernel event. Returns the PMU that @event had, which it needs back to be
+ * released.
  *
- * A group that is led by an uncore, power or cstate event has yet another context, and is not kept out.
+ * A group that is led by an uncore, power or cstate event has yet another context, and is not kept
+ * out.
  */
 static inline struct pmu *rtit_event_swap_pmu(struct perf_event *event, struct pmu *pmu)
 {

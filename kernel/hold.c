@@ -57,8 +57,8 @@ static bool may_stop(const struct rtit_owner *owner, kuid_t uid)
 }
 
 /*
- * Kernel threads, workers and dying tasks never reach user mode. Use task_uid(), because current_uid() may
- * be temporarily overridden.
+ * Kernel threads, workers and dying tasks never reach user mode. Use task_uid(), because
+ * current_uid() may be temporarily overridden.
  */
 bool rtit_hold_applies(const struct rtit_hold *hold)
 {

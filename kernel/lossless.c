@@ -75,8 +75,7 @@ struct rtit_hold *rtit_lossless_init(struct perf_event *event)
 	    event->attr.write_backward)
 		return ERR_PTR(-EINVAL);
 	if (!IS_ENABLED(CONFIG_USER_RETURN_NOTIFIER)) {
-		pr_info_once(
-			"no lossless tracing without CONFIG_USER_RETURN_NOTIFIER, which KVM selects\n");
+		pr_info_once("lossless needs CONFIG_USER_RETURN_NOTIFIER, which KVM selects\n");
 		return ERR_PTR(-EOPNOTSUPP);
 	}
 	hold = rtit_hold_create(event, wait_for_reader);

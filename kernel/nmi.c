@@ -4,8 +4,8 @@
  *
  * While any core PMU or intel_pt event exists, the kernel's handler runs before this one, clears
  * the ToPA interrupt's status bit, unmasks LVTPC and claims the NMI. Otherwise this handler must do
- * that. So the bit only decides who acknowledges the interrupt. The tracer reads the trace unit's own
- * state to find out whether there is work to do.
+ * that. So the bit only decides who acknowledges the interrupt. The tracer reads the trace unit's
+ * own state to find out whether there is work to do.
  */
 #include <asm/nmi.h>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The ToPA interrupt's hardware. The interrupt arrives as an NMI through the core PMU's LVTPC, which
- * masks itself, and it sets a bit in IA32_PERF_GLOBAL_STATUS.
+ * The ToPA interrupt's hardware. The interrupt arrives as an NMI through the core PMU's LVTPC,
+ * which masks itself, and it sets a bit in IA32_PERF_GLOBAL_STATUS.
  */
 #include <linux/percpu.h>
 #include <asm/apic.h>

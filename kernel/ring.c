@@ -329,10 +329,10 @@ static long read_offset(const struct rtit_ring *ring, unsigned long head)
 }
 
 /*
- * Whether a stopped processor that seems to have written @bytes from @head has filled the STOP entry.
- * Editions of the SDM leave OutputOffset at the size of that region, or at one less. A processor
- * might also move on to the next entry, which with single-entry ToPA is the same region. After a full
- * wrap, the offset equals the starting offset.
+ * Whether a stopped processor that seems to have written @bytes from @head has filled the STOP
+ * entry. Editions of the SDM leave OutputOffset at the size of that region, or at one less. A
+ * processor might also move on to the next entry, which with single-entry ToPA is the same region.
+ * After a full wrap, the offset equals the starting offset.
  */
 static bool at_stop_entry(const struct rtit_ring *ring, unsigned long head, unsigned long bytes)
 {

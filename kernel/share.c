@@ -4,9 +4,9 @@
  *
  * That PMU is exclusive, so a disabled intel_pt event on each CPU acts as a lock: it keeps out
  * intel_pt users, and LBR and BTS where they conflict with PT. The driver holds these locks only
- * while it has events or buffers. For that time, a CPU hotplug state claims and releases the CPUs that
- * come and go. Those that are online are reached by IPIs, because a real-time task can keep a CPU's
- * hotplug thread from running.
+ * while it has events or buffers. For that time, a CPU hotplug state claims and releases the CPUs
+ * that come and go. Those that are online are reached by IPIs, because a real-time task can keep a
+ * CPU's hotplug thread from running.
  */
 #include <linux/cpu.h>
 #include <linux/cred.h>

@@ -15,8 +15,9 @@
  * DOC: The tracer's states, contexts and locking
  *
  * Terms. A *transaction* is the time from perf_aux_output_begin() to perf_aux_output_end(), which
- * *publishes* its trace. A *gap* is trace that could not be written. A *veto* is a reason not to trace
- * that someone else will take back: an unclaimed CPU, suspend, shutdown, throttling or a shut latch.
+ * *publishes* its trace. A *gap* is trace that could not be written. A *veto* is a reason not to
+ * trace that someone else will take back: an unclaimed CPU, suspend, shutdown, throttling or a shut
+ * latch.
  *
  * States. Each CPU's tracer is in one of these, which follow from its fields:
  *
@@ -49,8 +50,8 @@
  * return to user mode  the notifier, after the last check for task work
  * ===================  ======================================================================
  *
- * The first two cannot arm a timer or log, so those are left to the irq_work. A task can be held only
- * from its own context: see hold_task().
+ * The first two cannot arm a timer or log, so those are left to the irq_work. A task can be held
+ * only from its own context: see hold_task().
  *
  * Locking. The tracer takes no lock. An entry point records a request and calls update(). One that
  * has interrupted an update returns at once, and that update serves its request. A ring is written
@@ -598,8 +599,8 @@ static void on_kick(struct irq_work *work)
 	if (test_and_clear_bit(MESSAGE_ERROR, &t->messages))
 		pr_err_ratelimited("operational error on CPU %d\n", smp_processor_id());
 	if (test_and_clear_bit(MESSAGE_VMX, &t->messages))
-		pr_warn_once(
-			"this processor cannot trace while VMX is on: unload kvm_intel, or boot with kvm.enable_virt_at_load=0\n");
+		pr_warn_once("this processor cannot trace while VMX is on: %s\n",
+			     "unload kvm_intel, or boot with kvm.enable_virt_at_load=0");
 	/* The timer wheel adds a tick. */
 	if (delay)
 		timer_reduce(&t->poll, jiffies + delay - 1);
@@ -670,7 +671,7 @@ void rtit_tracer_exit(void)
 	for_each_possible_cpu(cpu) {
 		struct tracer *t = per_cpu_ptr(&tracers, cpu);
 
-		/* A CPU that has not returned to user mode since has it still. An IPI could race. */
+		/* A CPU that has not returned to user mode still has it. An IPI could race. */
 		if (READ_ONCE(t->registered) && cpu_online(cpu))
 			smp_call_on_cpu(cpu, forget_notifier, t, false);
 		else if (READ_ONCE(t->registered))

@@ -38,7 +38,9 @@ static struct leaf common_pt_leaf(unsigned int subleaf)
 	return all;
 }
 
-/* intel_pt describes whichever core it was started on, so on a hybrid processor it may have more. */
+/*
+ * intel_pt describes whichever core it was started on, so on a hybrid processor it may have more.
+ */
 static bool is_hybrid(void)
 {
 	return leaf(7, 0).edx & 1 << 15;

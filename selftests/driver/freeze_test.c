@@ -78,7 +78,9 @@ static uint64_t head_after_a_while(struct capture *capture)
 	return capture->size;
 }
 
-/* The head once @target has run on for a while, and so has taken any interrupt that was on its way. */
+/*
+ * The head once @target has run on for a while, and so has taken any interrupt that was on its way.
+ */
 static uint64_t settled_head(const struct capture *capture, const struct target *target)
 {
 	uint64_t enough = __atomic_load_n(target->progress, __ATOMIC_RELAXED) + 100000;

@@ -273,7 +273,8 @@ TEST_F(rtit, ptwrite)
 
 /*
  * The linker maps code at its offset in the file. The perf core cannot take a space in the path,
- * so name the file from its folder. /proc/self/exe is the dynamic linker that was installed with it.
+ * so name the file from its folder. /proc/self/exe is the dynamic linker that was installed with
+ * it.
  */
 static const char *own_range(const char *action, const void *start, size_t size)
 {

@@ -10,7 +10,7 @@ echo "for i in 1 2 3; do $bin/covered; $bin/scenes plt; done" >many.sh
 objcopy --remove-section .note.gnu.build-id "$bin/covered" stale
 touch -d 2001-01-01 stale
 ln -s stale other-name
-record <<END
+record --cpu skylake <<END
 stale -- ./stale
 covered -- $bin/covered
 throws -- $bin/throws

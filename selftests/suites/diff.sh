@@ -13,7 +13,7 @@ new=$bin/patched/rtit-next
 	printf '\231\1\161\0\20\0\0\0\0\4\6\1%.0s' {1..500}
 } >packets
 work='dump --pt packets -o /dev/null'
-fixed_addresses=1 record <<END
+fixed_addresses=1 record --cpu skylake <<END
 old --lossless -- $old $work
 again --lossless -- $old $work
 new --lossless -- $new $work
@@ -141,7 +141,7 @@ tap_equal "the flame graph is XML: red has grown, and blue has gone" "hsl(0 +10,
 { printf '\357\273\277\r\n'; sed 's/$/\r/' old.json; } >windows.json
 tap_equal "a byte order mark and CRLF, a pipe, and standard input" "0 0 0" \
 	"$(json .change.instructions windows.json old.json) $(json .change.instructions <(cat old.json) old.json) $(
-		json .change.instructions old.json - <old.json)"
+		json .change.instructions windows.json - <old.json)"
 
 # refused REGEX FILE [OPTION]...
 refused() {

@@ -9,7 +9,7 @@
 upward_calls() {
 	local object
 
-	for object in $(sed -n 's/^rtit-y .= //p' kernel/Kbuild); do
+	sed -n 's/^rtit-y .= //p' kernel/Kbuild | xargs -n 1 | while read -r object; do
 		tap_must nm "build/kernels/6.12/obj/$object"
 	done | awk '$1 == "U" && $2 ~ /^rtit_/ && !($2 in defined) { print $2 } NF == 3 { defined[$3] }
 		END { print (NR > 100 ? "no others" : "no symbols") }'

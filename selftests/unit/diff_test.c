@@ -42,8 +42,9 @@ static struct function *add(struct profile *profile, const char *object, const c
 
 static void add_line(struct profile *profile, u32 line, u64 instructions)
 {
-	if (vec_add(&profile->lines,
-		    (struct profile_line){ "/src/a.c", line, .self.instructions = instructions }))
+	const struct profile_line row = { "/src/a.c", line, .self.instructions = instructions };
+
+	if (vec_add(&profile->lines, row))
 		abort();
 }
 

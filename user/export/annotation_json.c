@@ -31,7 +31,7 @@ static json_t *targets_json(const struct writer *writer, const struct listed_ins
 			&writer->annotation->profile.functions.items[jump->to_function];
 
 		targets = append(targets,
-				 json_pack("{so so so sI}", "function", escape__json(to->name),
+				 json_pack("{s:o, s:o, s:o sI}", "function", escape__json(to->name),
 					   "object", escape__json(function__object(to)), "address",
 					   address_json(jump->to), "count",
 					   (json_int_t)jump->count));
@@ -42,7 +42,7 @@ static json_t *targets_json(const struct writer *writer, const struct listed_ins
 static json_t *insn_json(const struct writer *writer, const struct listed_insn *insn)
 {
 	const struct profile_insn *counts = &insn->counts;
-	json_t *json = json_pack("{so so so si sI}", "address", address_json(counts->address),
+	json_t *json = json_pack("{s:o, s:o, s:o si sI}", "address", address_json(counts->address),
 				 "text", string_or_null(insn->text), "file",
 				 string_or_null(counts->file), "line", counts->line, "count",
 				 (json_int_t)counts->count);
@@ -76,7 +76,7 @@ static json_t *listing_json(const struct writer *writer)
 		if (listing__shows(listing, writer->profile, insn->counts.count))
 			insns = append(insns, insn_json(writer, insn));
 	return extend(with_cycles(writer, json, listing->cycles),
-		      json_pack("{so so}", "lines", lines, "code", insns));
+		      json_pack("{s:o, s:o}", "lines", lines, "code", insns));
 }
 
 int annotation__print_json(FILE *out, const struct annotation *annotation,

@@ -49,7 +49,7 @@ static json_t *name_json(const struct writer *writer, const char *member, u32 ro
 {
 	const struct function *function = &writer->summed[NEW].rows.items[row].function;
 
-	return json_pack("{so so}", member, escape__json(function->name), "object",
+	return json_pack("{s:o, s:o}", member, escape__json(function->name), "object",
 			 escape__json(function__object(function)));
 }
 
@@ -139,8 +139,8 @@ static void print_list(struct writer *writer, unsigned int flag, const char *nam
 		    (flag != PROFILE_FUNCTIONS && change__is_none(change)))
 			continue;
 		json = extend(subject_json(writer, flag, change),
-			      json_pack("{ss so so so}", "status", change__status(change), "change",
-					change_json(writer, change, count), "old",
+			      json_pack("{ss s:o, s:o, s:o}", "status", change__status(change),
+					"change", change_json(writer, change, count), "old",
 					side_json(writer, flag, change, OLD), "new",
 					side_json(writer, flag, change, NEW)));
 		writer->err = json ? 0 : -ENOMEM;
@@ -162,7 +162,7 @@ int diff__print_json(FILE *out, const struct diff *diff, const char *const names
 {
 	const struct profile *old = &diff->sides[OLD], *new = &diff->sides[NEW];
 	struct writer writer = { out, diff, new, .total = diff__total(diff) };
-	json_t *json = json_pack("{sb so so so}", "exact",
+	json_t *json = json_pack("{sb s:o, s:o, s:o}", "exact",
 				 profile__is_exact(old) && profile__is_exact(new), "change",
 				 change_json(&writer, &writer.total, "calls"), "old",
 				 input_json(old, names[OLD]), "new", input_json(new, names[NEW]));

@@ -21,8 +21,8 @@ struct profile_query {
 extern const struct argp_option profile_request_options[];
 
 /*
- * Add the flags of @keys, a value of --sort, to *@flags. Each must be one of @allowed. "function" is
- * PROFILE_FUNCTIONS, and "stack" PROFILE_TREE.
+ * Add the flags of @keys, a value of --sort, to *@flags. Each must be one of @allowed. "function"
+ * is PROFILE_FUNCTIONS, and "stack" PROFILE_TREE.
  */
 int sort_keys__parse(char *keys, unsigned int allowed, unsigned int *flags,
 		     struct rtit_error *error);

@@ -125,12 +125,13 @@ void flow_enable(struct vcpu *v, u64 ip)
 	};
 	packet_start(v);
 	timing_restart(v);
-	if (v->output.packet_bytes) {
-		timing_announce(v);
-	} else if (fault_level(FAULT_LATE_PSB)) {
+	if (!v->output.packet_bytes && fault_level(FAULT_LATE_PSB)) {
 		arrive(v, ip, true);
 		put_psb(v, ip);
 		return;
+	}
+	if (v->output.packet_bytes) {
+		timing_announce(v);
 	} else {
 		v->flow.context_en = in_context(v);
 		put_psb(v, ip);

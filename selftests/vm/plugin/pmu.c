@@ -143,7 +143,9 @@ void pmu_topa_pmi(struct vcpu *v)
 	v->pmu.busy = true;
 }
 
-/* Act as if KVM had given LVTPC to a guest, from one ToPA PMI to the next. Returns whether it has. */
+/*
+ * Act as if KVM had given LVTPC to a guest, from one ToPA PMI to the next. Returns whether it has.
+ */
 static bool lend_lvtpc(struct vcpu *v)
 {
 	bool was_lent = v->pmu.guest_has_lvtpc;

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-// SPDX-License-Identifier: GPL-2.0
 #include "analysis/function_filter.h"
 
 static char yes, no, ifunc;

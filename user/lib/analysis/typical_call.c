@@ -52,7 +52,9 @@ u64 typical_search__choose(struct typical_search *search, const struct call_id *
 {
 	size_t kept = 0;
 
-	/* The trace's clock may be behind the trigger's, so the slow call can seem to be earlier. */
+	/*
+	 * The trace's clock may be behind the trigger's, so the slow call can seem to be earlier.
+	 */
 	vec_for_each(call, &search->calls)
 		if (call->id.time != slow->time || call->id.insns != slow->insns)
 			search->calls.items[kept++] = *call;

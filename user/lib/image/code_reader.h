@@ -12,7 +12,9 @@ struct code_reader {
 	bool is_32_bit; /* that file is */
 };
 
-/* Returns 0, or why there is no ELF file; the code may be readable all the same. Close it always. */
+/*
+ * Returns 0, or why there is no ELF file; the code may be readable all the same. Close it always.
+ */
 int code_reader__open(struct code_reader *reader, struct object *object);
 /* Returns how many bytes there are. */
 size_t code_reader__read(const struct code_reader *reader, u64 address, u8 *bytes, size_t size);

@@ -46,8 +46,8 @@ int diff__new(struct diff *diff, const struct profile *old, const struct profile
 void diff__free(struct diff *diff);
 
 /*
- * diff_changes.c. List every row for @flag: PROFILE_FUNCTIONS, PROFILE_LINES, PROFILE_TREE or one of
- * PROFILE_GROUPS. Processes are matched by name, since their IDs differ from run to run.
+ * diff_changes.c. List every row for @flag: PROFILE_FUNCTIONS, PROFILE_LINES, PROFILE_TREE or one
+ * of PROFILE_GROUPS. Processes are matched by name, since their IDs differ from run to run.
  */
 int diff__list(const struct diff *diff, unsigned int flag, struct changes *changes);
 void diff__sort(const struct diff *diff, struct changes *changes);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Which function of one profile is which of the other. The parts and copies that a compiler makes of
- * a function count as that function, since they come and go between builds.
+ * Which function of one profile is which of the other. The parts and copies that a compiler makes
+ * of a function count as that function, since they come and go between builds.
  */
 #include <ctype.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Which program or library of one profile is which of the other: the one with the same path, or else
- * with the same file name, or else with mostly the same functions.
+ * Which program or library of one profile is which of the other: the one with the same path, or
+ * else with the same file name, or else with mostly the same functions.
  */
 #include <ctype.h>
 #include <limits.h>

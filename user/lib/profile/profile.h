@@ -230,8 +230,8 @@ void profile__free(struct profile *profile);
 
 /*
  * combine.c. Each makes a new profile, @result, which needs no freeing after a failure. It holds
- * what both inputs hold, apart from durations, blocks, coverage, instructions and tasks. The difference has every
- * function and node of @later, and no count below 0.
+ * what both inputs hold, apart from durations, blocks, coverage, instructions and tasks. The
+ * difference has every function and node of @later, and no count below 0.
  */
 int profile__merge(struct profile *result, const struct profile *one, const struct profile *other);
 int profile__subtract(struct profile *result, const struct profile *later,
