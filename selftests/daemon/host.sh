@@ -14,6 +14,8 @@ lifecycle() {
 	tap_check 'the socket is closed to others' test "$(stat -c %a "$socket" | cut -c3)" = 0
 	tap_fails 'a second daemon' 1 'another daemon is listening' rtitd --socket "$socket" -c conf
 	tap_check 'it leaves the first alone' client list
+	kill -STOP "$daemon"
+	tap_fails 'a stopped daemon' 1 'does not answer; is it stopped' timeout 60 rtit list --socket "$socket"
 	kill -9 "$daemon"
 	wait "$daemon" 2>/dev/null
 	tap_fails 'a stale socket, for a client' 1 'not listening' client list
@@ -99,6 +101,12 @@ configuration() {
 	printf '%b\r\n' '\xef\xbb\xbf; Saved by Notepad' '[ Daemon ]' '\tLISTEN: 9464 # Prometheus' \
 		'' '  [Capture "web"] ; ours' '    PidFile="/run/a b.pid"' '    buffer_size = 0.5 MiB ' \
 		'    Export = TRUE' '    on\xc2\xa0=\xc2\xa0f' "    on = 'g #2'" '    min interval = 0.5 s' >untidy
+	for event in rtit/cyc rtit/cyk/u rtit/cyc=on/ rtit//x cycles; do
+		printf '%s\n' '[capture a]' 'pid = 1' "event = $event" >event.conf
+		tap_fails "--check rejects the event $event" 1 "capture a.: .*'$event'" rtitd --check -c event.conf
+	done
+	printf '%s\n' '[capture a]' 'pid = 1' 'event = RTIT/ cyc, psb_period=3, tsc=0 /uk' >event.conf
+	tap_check '--check needs no PMU for a good one' rtitd --check -c event.conf
 	tap_equal 'a clean file' "$expected" "$(check clean)"
 	tap_equal 'an untidy file' "$expected" "$(check untidy)"
 	sed -E 's/^# (\[|[a-z-]+ = )/\1/' "$top/user/rtitd/rtitd.conf" >example

@@ -61,6 +61,13 @@ wrong 'FAMILY/MODEL/STEPPING' stat --pt x --cpu-model 6
 printf '\0\0\220\220\17\5' >'my: code'
 raw=(--pt trace --raw 'my: code:2-0x6:0x1000')
 
+{
+	head -c 27 trace
+	printf '\331\100\5\3\0\1'
+} >trig
+tap_equal "script shows a TRIG packet" 'trig: trbv: 0x5 IP: 0 mult: 0 icnt: 3' \
+	"$(rtit script --itrace=I -F event,synth --pt trig --raw 'my: code:2:4096' | xargs)"
+
 instructions() {
 	rtit stat --json "$@" | jq .instructions
 }

@@ -31,6 +31,8 @@ void text__narrowing(FILE *out, const char *prefix, const struct profile *profil
 int folded__print(FILE *out, const struct profile *profile);
 int svg__print(FILE *out, const struct profile *profile);
 int pprof__print(FILE *out, const struct profile *profile);
+/* The same for one without lines, with as many small stacks folded as a scraper's limits need. */
+int pprof__print_scrape(FILE *out, const struct profile *profile);
 int callgrind__print(FILE *out, const struct profile *profile);
 int lcov__print(FILE *out, const struct profile *profile);
 int bolt__print(FILE *out, const struct profile *profile);

@@ -43,17 +43,43 @@ static size_t print_branch(FILE *out, const struct covered *jump, unsigned int b
 	return !!counts[0] + !!counts[1];
 }
 
-/* The records of one kind in one file, and their sums. */
-static int print_section(FILE *out, const struct covered *first, const struct covered *end)
+/*
+ * lcov 2 rejects a line that ran while none of its branches did. @jump is the first of its line,
+ * and *@line moves through the lines that follow the branches, up to @end.
+ */
+static bool lcov_rejects(const struct covered *jump, const struct covered **line,
+			 const struct covered *end)
+{
+	while (*line < end && (*line)->file == jump->file && (*line)->line < jump->line)
+		++*line;
+	if (*line == end || (*line)->file != jump->file || (*line)->line != jump->line ||
+	    !(*line)->count)
+		return false;
+	for (const struct covered *it = jump; it->kind == COVERED_BRANCH && it->line == jump->line;
+	     it++)
+		if (it->count)
+			return false;
+	return true;
+}
+
+/* The records of one kind in one file, and their sums. All records end at @last. */
+static int print_section(FILE *out, const struct covered *first, const struct covered *end,
+			 const struct covered *last)
 {
 	static const char *const sums[] = {
 		[COVERED_FUNCTION] = "FN", [COVERED_BRANCH] = "BR", [COVERED_LINE] = "L"
 	};
 	size_t found = 0, hit = 0;
+	const struct covered *line = end;
 	unsigned int block = 0;
+	bool omitted = false;
 
 	for (const struct covered *it = first; it < end; it++) {
 		block = it > first && it[-1].line == it->line ? block + 1 : 0;
+		if (it->kind == COVERED_BRANCH && !block)
+			omitted = lcov_rejects(it, &line, last);
+		if (omitted)
+			continue;
 		found += it->kind == COVERED_BRANCH ? 2 : 1;
 		hit += it->kind == COVERED_BRANCH ? print_branch(out, it, block) : !!it->count;
 		if (it->kind == COVERED_LINE)
@@ -81,7 +107,7 @@ int lcov__print(FILE *out, const struct profile *profile)
 			escape__print(out, file, 0);
 			fputc('\n', out);
 		}
-		err = print_section(out, first, next);
+		err = print_section(out, first, next, end);
 		if (next == end || strcmp(next->file, file)) {
 			fputs("end_of_record\n", out);
 			file = NULL;

@@ -122,6 +122,16 @@ static size_t print_cfe(struct text_buffer *buffer, const struct itrace_sample *
 	return len;
 }
 
+static size_t print_trig(struct text_buffer *buffer, const struct flow_event *event)
+{
+	size_t len = text_buffer__printf(buffer, " trbv: %#x IP: %d mult: %d ", (u8)event->payload,
+					 event->exact_ip, !!(event->detail & TRIG_MULT));
+
+	if (event->detail & TRIG_ICNTV)
+		len += text_buffer__printf(buffer, "icnt: %u ", (u16)(event->payload >> 8));
+	return len;
+}
+
 static size_t print_details(struct text_buffer *buffer, const struct itrace_sample *sample)
 {
 	u64 payload = sample->event->payload;
@@ -145,6 +155,8 @@ static size_t print_details(struct text_buffer *buffer, const struct itrace_samp
 	case EVENT_PWRE:
 		return text_buffer__printf(buffer, " hw: %u cstate: %u sub-cstate: %u ",
 					   low >> 7 & 1, low >> 12 & 15, low >> 8 & 15);
+	case EVENT_TRIG:
+		return print_trig(buffer, sample->event);
 	case EVENT_EXSTOP:
 		return text_buffer__printf(buffer, " IP: %d ", sample->event->exact_ip);
 	default:
@@ -168,7 +180,7 @@ const char *script__event_name(enum event_kind kind)
 		[EVENT_PSB] = "psb",   [EVENT_IFLAG] = "iflag",	  [EVENT_TSX] = "transactions",
 		[EVENT_CBR] = "cbr",   [EVENT_PTW] = "ptwrite",	  [EVENT_MWAIT] = "mwait",
 		[EVENT_PWRE] = "pwre", [EVENT_EXSTOP] = "exstop", [EVENT_PWRX] = "pwrx",
-		[EVENT_CFE] = "evt",
+		[EVENT_CFE] = "evt",   [EVENT_TRIG] = "trig",
 	};
 
 	return names[kind];

@@ -9,6 +9,7 @@
 #include "capture/capture.h"
 #include "image/build_id_cache.h"
 #include "util/escape.h"
+#include "perfdata/input.h"
 #include "rtit/cli.h"
 #include "source/live.h"
 #include "source/open.h"
@@ -108,6 +109,18 @@ static void on_file_too_big(int signo)
 	(void)signo;
 }
 
+/* Only an input is mapped from a file that another program may cut. */
+static void on_bus_error(int signo)
+{
+	static const char message[] = "rtit: the trace " SHRUNK_MESSAGE "\n";
+
+	if (handlers.cli->output.temporary)
+		unlink(handlers.cli->output.temporary);
+	if (write(STDERR_FILENO, message, sizeof(message) - 1) < 0)
+		_exit(128 + signo);
+	_exit(EXIT_FAILURE);
+}
+
 static void handle(int signo, void (*handler)(int signo))
 {
 	struct sigaction action = { .sa_handler = handler, .sa_flags = SA_RESTART | SA_NOCLDSTOP };
@@ -133,6 +146,7 @@ static void handle_signals(struct cli *cli)
 	handle_interrupt(SIGINT);
 	handle_interrupt(SIGTERM);
 	handle(SIGXFSZ, on_file_too_big);
+	handle(SIGBUS, on_bus_error);
 	/* Leave what nohup(1) has done. */
 	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
 		handle_interrupt(SIGHUP);

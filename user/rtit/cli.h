@@ -68,8 +68,8 @@ struct cli {
 	const char *socket; /* never NULL */
 	const char *symfs;
 	const char *output_path; /* -o, or NULL */
-	unsigned int jobs; /* -j, or 0 */
 	size_t format; /* the index of --format among the subcommand's formats */
+	unsigned int jobs; /* -j, or 0 */
 	bool strict;
 	struct narrowing narrowing;
 	double percent_limit;

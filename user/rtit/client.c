@@ -5,6 +5,7 @@
 #include <string.h>
 #include "profile/json.h"
 #include "rtit/client.h"
+#include "util/monotonic.h"
 #include "util/parse.h"
 
 #define PATH_SIZE	192
@@ -12,6 +13,8 @@
 #define CONNECT_SECONDS 10L
 /* A report may have to read the symbols of large programs first. */
 #define REPLY_SECONDS 300L
+/* While it waits for that, the client checks this often that the daemon answers at all. */
+#define PROBE_MS 5000L
 
 struct reply {
 	char *bytes;
@@ -48,6 +51,10 @@ static int explain_transport(struct cli *cli, CURL *handle, CURLcode result)
 	long cause = 0;
 
 	curl.getinfo(handle, CURLINFO_OS_ERRNO, &cause);
+	if (result == CURLE_ABORTED_BY_CALLBACK)
+		return error__set(&cli->error, ETIMEDOUT,
+				  "rtitd at %s does not answer; is it stopped or frozen?",
+				  cli->socket);
 	if (result != CURLE_COULDNT_CONNECT)
 		return error__set(&cli->error, EIO, "no answer from rtitd at %s: %s; see its log",
 				  cli->socket, curl.strerror(result));
@@ -96,6 +103,43 @@ static size_t on_header(char *line, size_t one __maybe_unused, size_t size, void
 	return size;
 }
 
+struct liveness {
+	const char *socket;
+	s64 checked_ms;
+};
+
+/* Any answer will do, and the daemon needs no lock for that to an unknown path. */
+static bool answers(const char *socket)
+{
+	CURL *handle = curl.init();
+	CURLcode result;
+
+	if (!handle)
+		return true;
+	curl.setopt(handle, CURLOPT_URL, "http://localhost/");
+	curl.setopt(handle, CURLOPT_PROXY, "");
+	curl.setopt(handle, CURLOPT_NOBODY, 1L);
+	curl.setopt(handle, CURLOPT_TIMEOUT_MS, PROBE_MS);
+	result = curl.setopt(handle, CURLOPT_UNIX_SOCKET_PATH, socket) ?: curl.perform(handle);
+	curl.cleanup(handle);
+	return result != CURLE_OPERATION_TIMEDOUT;
+}
+
+/* libcurl calls this about once a second, and gives up unless it returns 0. */
+static int on_progress(void *context, curl_off_t expected __maybe_unused,
+		       curl_off_t received __maybe_unused, curl_off_t to_send __maybe_unused,
+		       curl_off_t sent __maybe_unused)
+{
+	struct liveness *liveness = context;
+
+	if (monotonic_ms() - liveness->checked_ms < PROBE_MS)
+		return 0;
+	if (!answers(liveness->socket))
+		return 1;
+	liveness->checked_ms = monotonic_ms();
+	return 0;
+}
+
 static int transfer(struct cli *cli, const char *method, const char *path, const char *body,
 		    FILE *out, long *status)
 {
@@ -103,6 +147,7 @@ static int transfer(struct cli *cli, const char *method, const char *path, const
 	CURL *handle = curl.init();
 	CURLcode result;
 	struct headers headers = { cli, !strstr(path, "=text") && !strstr(path, "=json") };
+	struct liveness liveness = { cli->socket, monotonic_ms() };
 	char url[256];
 	int err;
 
@@ -117,6 +162,9 @@ static int transfer(struct cli *cli, const char *method, const char *path, const
 	curl.setopt(handle, CURLOPT_WRITEDATA, out);
 	curl.setopt(handle, CURLOPT_HEADERFUNCTION, on_header);
 	curl.setopt(handle, CURLOPT_HEADERDATA, &headers);
+	curl.setopt(handle, CURLOPT_XFERINFOFUNCTION, on_progress);
+	curl.setopt(handle, CURLOPT_XFERINFODATA, &liveness);
+	curl.setopt(handle, CURLOPT_NOPROGRESS, 0L);
 	if (body) {
 		curl.setopt(handle, CURLOPT_POSTFIELDS, body);
 		curl.setopt(handle, CURLOPT_HTTPHEADER, &type);

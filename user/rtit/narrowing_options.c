@@ -46,11 +46,26 @@ static int add_objects(struct narrowing *narrowing, char *arg)
 	return err;
 }
 
+static int add(struct cli *cli, int key, char *arg)
+{
+	struct narrowing *narrowing = &cli->narrowing;
+
+	if (key == KEY_TIME)
+		return time_option__parse(&narrowing->times, arg, &cli->error);
+	if (key == KEY_TID)
+		return id_list__parse(&narrowing->tids, arg, &cli->error);
+	if (!*arg)
+		return error__set(&cli->error, EINVAL, "the name is empty");
+	if (key == KEY_FUNCTION ? vec_add(&narrowing->under, arg) : add_objects(narrowing, arg))
+		return error__no_memory(&cli->error);
+	return 0;
+}
+
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct cli *cli = state->input;
 	struct narrowing *narrowing = &cli->narrowing;
-	int err = 0;
+	int err;
 
 	if (key < KEY_TIME || key > KEY_PERCENT_LIMIT)
 		return ARGP_ERR_UNKNOWN;
@@ -60,17 +75,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 			cli__usage_error(state, "--percent-limit takes 0 to 100, not '%s'", arg);
 		return 0;
 	}
-	if (describe(narrowing, key, arg))
-		return ENOMEM;
-	if (key == KEY_TIME)
-		err = time_option__parse(&narrowing->times, arg, &cli->error);
-	else if (key == KEY_TID)
-		err = id_list__parse(&narrowing->tids, arg, &cli->error);
-	else if (!*arg)
-		err = error__set(&cli->error, EINVAL, "the name is empty");
-	else if (key == KEY_FUNCTION ? vec_add(&narrowing->under, arg) :
-				       add_objects(narrowing, arg))
-		return ENOMEM;
+	err = describe(narrowing, key, arg) ? error__no_memory(&cli->error) : add(cli, key, arg);
 	if (err)
 		cli__usage_error(state, "--%s: %s", options[key - KEY_TIME].name,
 				 cli->error.message);

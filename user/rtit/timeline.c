@@ -74,6 +74,10 @@ static void print_notes(FILE *out, const struct slices_summary *summary,
 			text__duration(summary->min_duration).text,
 			asked.max_slices ? "; for more, use --time, --function or --min-duration" :
 					   "");
+	if (summary->below_max_depth)
+		fprintf(out,
+			"left out %s calls that are more than %u deep, which Perfetto cannot show\n",
+			text__number(summary->below_max_depth).text, SLICES_MAX_DEPTH);
 	if (summary->marks_left_out)
 		fprintf(out, "left out the last %s marks; for them, use --time or --min-duration\n",
 			text__number(summary->marks_left_out).text);

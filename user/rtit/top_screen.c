@@ -108,7 +108,8 @@ static struct short_text format_value(const struct top_view *view, enum top_colu
 	if (top_view__is_cumulative(view))
 		return column < TOP_SELF_TIME ? text__number(value) : text__duration(value);
 	if (column >= TOP_SELF_TIME)
-		snprintf(result.text, sizeof(result.text), "%.1f%%", value / seconds / 1e7);
+		snprintf(result.text, sizeof(result.text), "%.1f%%",
+			 100.0 * (double)value / (double)view->whole_time);
 	else if (value && value < seconds)
 		snprintf(result.text, sizeof(result.text), "%.2f", value / seconds);
 	else

@@ -105,6 +105,9 @@ int top_view__update(struct top_view *view)
 {
 	int err;
 
+	/* Trace comes in batches, so even one thread may have more time than has passed. */
+	view->whole_time = MAX((u64)view->interval_ms * NS_PER_MS,
+			       profile__whole(&view->recent).time);
 	view->lines.len = 0;
 	err = view->history.len ?
 		      list_neighbours(view, view->history.items[view->history.len - 1]) :

@@ -34,6 +34,7 @@ struct top_line {
 struct top_view {
 	struct profile all; /* since the start */
 	struct profile recent; /* since the update before */
+	u64 whole_time; /* what the times since the last update are shares of */
 	s64 interval_ms; /* between the last two updates; 0 if there is no rate to show */
 	VEC(struct top_line) lines;
 	size_t selected;

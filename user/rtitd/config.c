@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <ini.h>
 #include <string.h>
+#include "capture/event.h"
 #include "image/io.h"
 #include "rtitd/config.h"
 #include "rtitd/jobs.h"
@@ -244,6 +245,21 @@ int config__load(struct config *config, const char *path, struct rtit_error *err
 	config->backlog = json_object_get(daemon, "backlog") ?
 				  (u64)json_integer_value(json_object_get(daemon, "backlog")) :
 				  DEFAULT_BACKLOG;
+	return 0;
+}
+
+int config__check_events(const struct config *config, struct rtit_error *error)
+{
+	struct rtit_error why;
+	const char *name;
+	json_t *json;
+
+	json_object_foreach(config->captures, name, json) {
+		const char *event = json_string_value(json_object_get(json, "event"));
+
+		if (event && event__check_trace(event, &why))
+			return error__set(error, EINVAL, "[capture %s]: %s", name, why.message);
+	}
 	return 0;
 }
 

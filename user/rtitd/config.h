@@ -29,6 +29,8 @@ struct config {
 
 /* If @path is NULL, read DEFAULT_CONFIG, which need not exist. */
 int config__load(struct config *config, const char *path, struct rtit_error *error);
+/* A bad event stops only its own capture, so config__load() lets it pass. */
+int config__check_events(const struct config *config, struct rtit_error *error);
 void config__free(struct config *config);
 
 #endif

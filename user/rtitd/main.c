@@ -167,6 +167,8 @@ int main(int argc, char **argv)
 	if (argp_parse(&argp, argc, argv, 0, NULL, NULL))
 		return EXIT_FAILURE;
 	err = config__load(&config, config_path, &error);
+	if (!err && only_check)
+		err = config__check_events(&config, &error);
 	if (!err && only_check) {
 		json_dumpf(config.json, stdout,
 			   JSON_INDENT(2) | JSON_SORT_KEYS | JSON_ENSURE_ASCII |

@@ -145,8 +145,12 @@ static int print_interval(struct exchange *exchange, struct job *job, u64 second
 	err = err ?: job__profile(job, pprof->needs, &before, error);
 	err = err ?: wait_seconds(seconds, error);
 	err = err ?: job__profile(job, pprof->needs, &after, error);
-	if (!err && (profile__subtract(&interval, &after, &before) ||
-		     pprof->print(exchange->out, &interval)))
+	if (!err && profile__subtract(&interval, &after, &before))
+		err = error__no_memory(error);
+	/* The target may have been idle for some of it. */
+	if (!interval.totals.budgeted)
+		interval.totals.elapsed_time = seconds * NS_PER_S;
+	if (!err && pprof__print_scrape(exchange->out, &interval))
 		err = error__no_memory(error);
 	profile__free(&before);
 	profile__free(&after);

@@ -220,6 +220,7 @@ static bool is_wanted(const struct itrace_options *options, const struct flow_ev
 		return options->skipped;
 	case EVENT_CFE:
 	case EVENT_IFLAG:
+	case EVENT_TRIG:
 		return options->interrupts;
 	case EVENT_TSX:
 		return options->transactions;
@@ -233,7 +234,7 @@ static bool is_wanted(const struct itrace_options *options, const struct flow_ev
 /* What happens at one address comes in perf's order, with the instruction in the middle. */
 static const u8 before_instruction[] = { EVENT_SKIPPED, EVENT_ERROR, EVENT_CFE,	  EVENT_IFLAG,
 					 EVENT_PSB,	EVENT_CBR,   EVENT_MWAIT, EVENT_PWRE,
-					 EVENT_EXSTOP,	EVENT_PWRX };
+					 EVENT_EXSTOP,	EVENT_PWRX,  EVENT_TRIG };
 static const u8 after_instruction[] = { EVENT_TSX, EVENT_PTW };
 
 static noinline void emit_events(struct itrace *itrace, const struct itrace_sample *end,

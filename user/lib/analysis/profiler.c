@@ -160,6 +160,7 @@ static int make_profile(struct analysis *analysis, struct profile *profile,
 	int err;
 
 	profile->flags = profiler_of(analysis)->options.flags;
+	profile->recorded = machine__recording_time(profiler_of(analysis)->machine);
 	err = fill_profile(profiler_of(analysis), &runs, profile, error);
 	vec_free(&runs);
 	return err;

@@ -100,7 +100,9 @@ static void open_slice(struct slices *slices, struct thread_track *thread,
 /* Write the beginnings that have been waiting. */
 static void begin_all(struct slices *slices, const struct stack *stack, struct thread_track *thread)
 {
-	for (; thread->begun < thread->open.len; thread->begun++) {
+	size_t end = MIN(thread->open.len, thread->first + SLICES_MAX_DEPTH);
+
+	for (; thread->begun < end; thread->begun++) {
 		const struct open_slice *slice = &thread->open.items[thread->begun];
 		const struct function_entry *entry =
 			slice->inlined ?
@@ -123,7 +125,10 @@ static void close_slice(struct slices *slices, const struct stack *stack,
 	u64 began = thread->open.items[index].began, ended = MIN(thread->now, slices->to);
 
 	if (thread->first != NO_SLICE) {
-		slices->summary.slices += began <= ended;
+		if (index - thread->first < SLICES_MAX_DEPTH)
+			slices->summary.slices += began <= ended;
+		else
+			slices->summary.below_max_depth += began <= ended;
 		if (began <= ended && ended - began >= slices->limiter.min_duration)
 			begin_all(slices, stack, thread);
 		if (thread->begun > index) {

@@ -10,6 +10,9 @@
 #include "analysis/function_filter.h"
 #include "util/time_range.h"
 
+/* Perfetto never ends a slice that is within 255 others. A mark takes a level too. */
+#define SLICES_MAX_DEPTH 250U
+
 struct slices;
 
 struct slices_options {
@@ -59,6 +62,7 @@ struct slices_summary {
 	u64 began; /* the whole trace's */
 	u64 ended;
 	u64 slices; /* that were asked for, whatever their duration */
+	u64 below_max_depth; /* those that were asked for and are too deep; not in @slices */
 	u64 written;
 	u64 min_duration; /* as it was in the end */
 	u64 marks_left_out;

@@ -194,6 +194,43 @@ int event__parse_trace(const char *typed, const char *sysfs, u64 aux_size, struc
 	return err ?: set_modifiers(&spec, NULL, attr, error);
 }
 
+static bool is_trace_term(const char *name)
+{
+	static const char *const others[] = { "pt",	"tsc",	    "noretcomp",
+					      "branch", "lossless", "freeze_key",
+					      "config", "config1",  "config2" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(needs); i++)
+		if (!strcmp(name, needs[i].field))
+			return true;
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		if (!strcmp(name, others[i]))
+			return true;
+	return false;
+}
+
+int event__check_trace(const char *typed, struct rtit_error *error)
+{
+	struct perf_event_attr attr = {};
+	struct spec spec;
+	char *name;
+	u64 value;
+	int err = split(&spec, typed, error);
+
+	if (err)
+		return err;
+	if (spec.name[0] && strcmp(spec.name, PMU_RTIT) != 0 &&
+	    strcmp(spec.name, PMU_INTEL_PT) != 0)
+		return error__set(error, EINVAL,
+				  "the event '%s' is not one of " PMU_RTIT " or " PMU_INTEL_PT,
+				  typed);
+	while ((err = next_term(&spec, &spec.terms, &name, &value, error)) > 0)
+		if (!is_trace_term(name))
+			return error__set(error, EINVAL, "in the event '%s', '%s' is not a term",
+					  typed, name);
+	return err ?: set_modifiers(&spec, NULL, &attr, error);
+}
+
 /* Expand @alias from the PMU's events/ directory into terms. Returns 1 if it is an alias. */
 static int set_alias(const struct spec *spec, const struct pmu *pmu, const char *alias,
 		     struct perf_event_attr *attr, struct rtit_error *error)

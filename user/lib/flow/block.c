@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include "flow/idioms.h"
 #include "util/map.h"
 #include "util/pages.h"
@@ -9,13 +10,16 @@
 #define FULL_BLOCKS (1U << 19)
 /* Address space for the blocks added before the clear. It is touched only when used. */
 #define MAX_BLOCKS (1U << BLOCK_INDEX_BITS)
-#define NR_BUCKETS (1U << 19)
+/* Under a limit on the address space, the blocks take only this part of it. */
+#define SPACE_SHARE 8
+#define NR_BUCKETS  (1U << 19)
 /* Clearing is not worthwhile for fewer new blocks than this (a few small processes). */
 #define STALE_BLOCKS (1U << 14)
 
 struct block_cache {
 	u32 *buckets; /* encoded like block.chain */
 	struct block *blocks;
+	u32 max_blocks;
 	u32 nr_blocks;
 	u32 nr_surveyed;
 	bool symbols;
@@ -24,12 +28,17 @@ struct block_cache {
 struct block_cache *block_cache__new(bool symbols)
 {
 	struct block_cache *cache = malloc(sizeof(*cache));
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
 
 	if (!cache)
 		return NULL;
-	*cache = (struct block_cache){ .symbols = symbols };
+	getrlimit(RLIMIT_AS, &limit);
+	*cache = (struct block_cache){
+		.max_blocks = MIN(limit.rlim_cur / SPACE_SHARE / sizeof(struct block), MAX_BLOCKS),
+		.symbols = symbols,
+	};
 	cache->buckets = pages__alloc(NR_BUCKETS * sizeof(u32));
-	cache->blocks = pages__alloc(MAX_BLOCKS * sizeof(struct block));
+	cache->blocks = pages__alloc(cache->max_blocks * sizeof(struct block));
 	if (cache->buckets && cache->blocks)
 		return cache;
 	block_cache__free(cache);
@@ -41,7 +50,7 @@ void block_cache__free(struct block_cache *cache)
 	if (!cache)
 		return;
 	pages__free(cache->buckets, NR_BUCKETS * sizeof(u32));
-	pages__free(cache->blocks, MAX_BLOCKS * sizeof(struct block));
+	pages__free(cache->blocks, cache->max_blocks * sizeof(struct block));
 	free(cache);
 }
 
@@ -52,17 +61,18 @@ const struct block *block_cache__blocks(const struct block_cache *cache)
 
 bool block_cache__is_full(const struct block_cache *cache)
 {
-	return __atomic_load_n(&cache->nr_blocks, __ATOMIC_RELAXED) > FULL_BLOCKS;
+	return __atomic_load_n(&cache->nr_blocks, __ATOMIC_RELAXED) >
+	       MIN(FULL_BLOCKS, cache->max_blocks / 2);
 }
 
 bool block_cache__failed(const struct block_cache *cache)
 {
-	return __atomic_load_n(&cache->nr_blocks, __ATOMIC_RELAXED) >= MAX_BLOCKS;
+	return __atomic_load_n(&cache->nr_blocks, __ATOMIC_RELAXED) >= cache->max_blocks;
 }
 
 bool block_cache__is_stale(struct block_cache *cache, const struct machine *machine)
 {
-	u32 count = MIN(cache->nr_blocks, MAX_BLOCKS), current = 0;
+	u32 count = MIN(cache->nr_blocks, cache->max_blocks), current = 0;
 	struct map tags = {};
 	struct view view;
 
@@ -143,7 +153,7 @@ static noinline const struct block *add(struct block_cache *cache, u32 *bucket,
 	if (block_cache__failed(cache) || !disassemble(&fresh, view, cache->symbols))
 		return NULL;
 	index = __atomic_fetch_add(&cache->nr_blocks, 1, __ATOMIC_RELAXED);
-	if (index >= MAX_BLOCKS)
+	if (index >= cache->max_blocks)
 		return NULL;
 	block = &cache->blocks[index];
 	*block = fresh;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <search.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include "image/elffile.h"
 #include "image/file.h"
@@ -10,7 +11,9 @@
 #include "image/unnamed.h"
 #include "util/process.h"
 
-#define MAX_LINGERING 256
+#define MAX_LINGERING	256
+#define FEW_DESCRIPTORS 16
+#define OVERWRITTEN	"the file was overwritten while it was being decoded"
 
 struct file {
 	struct object object;
@@ -64,6 +67,15 @@ static void adopt(struct file *file, int fd, bool modified)
 		object__fail(object, "the file is empty; restore it, or use " SAY_SYMFS);
 }
 
+/* Whether @fd is the file that was open before, if there was one. */
+static bool is_as_before(const struct file *file, int fd)
+{
+	struct stat now;
+
+	return !file->status.st_ino || file->id.build_id.size || fstat(fd, &now) || !now.st_nlink ||
+	       io__same_contents(&now, &file->status);
+}
+
 /* Whether the file is open, and can be trusted. */
 static bool ready(struct file *file)
 {
@@ -76,10 +88,26 @@ static bool ready(struct file *file)
 				  &error);
 		if (fd < 0)
 			object__fail(&file->object, "%s", error.message);
-		else
+		else if (!is_as_before(file, fd))
+			object__fail(&file->object, OVERWRITTEN);
+		if (fd >= 0)
 			adopt(file, fd, modified);
 	}
 	return !file->object.problem;
+}
+
+/*
+ * A new descriptor is the lowest free one, so a high one means that few are left. That file is
+ * opened again whenever it is needed.
+ */
+static void unlock(struct file *file)
+{
+	struct rlimit limit;
+
+	if (file->listed && file->fd >= FEW_DESCRIPTORS && !getrlimit(RLIMIT_NOFILE, &limit) &&
+	    (rlim_t)file->fd >= limit.rlim_cur / 2)
+		io__close(&file->fd);
+	pthread_mutex_unlock(&file->object.lock);
 }
 
 /* Call after reading, to check that the file has not changed since it was opened. */
@@ -96,7 +124,7 @@ static bool unchanged(struct file *file)
 		file->status = now;
 		return true;
 	}
-	object__fail(&file->object, "the file was overwritten while it was being decoded");
+	object__fail(&file->object, OVERWRITTEN);
 	return false;
 }
 
@@ -139,7 +167,7 @@ static void file_code(struct object *object, struct code *code)
 	pthread_mutex_lock(&object->lock);
 	if (ready(file))
 		read_code(file, code);
-	pthread_mutex_unlock(&object->lock);
+	unlock(file);
 }
 
 /* The debug file that has @section, unless the file itself does. */
@@ -168,7 +196,7 @@ static void load_symbols(struct file *file)
 		io__close(&debug);
 	}
 	__atomic_store_n(&file->has_symbols, true, __ATOMIC_RELEASE);
-	pthread_mutex_unlock(&file->object.lock);
+	unlock(file);
 }
 
 static const struct symbol *file_symbol(struct object *object, u64 address, u64 *limit)
@@ -196,7 +224,7 @@ static bool file_line(struct object *object, u64 address, struct source_line *li
 	file->has_lines = true;
 	found = file->lines ? lines__find(file->lines, address, line) :
 			      file->go_lines && pclntab__line(file->go_lines, address, line);
-	pthread_mutex_unlock(&object->lock);
+	unlock(file);
 	return found;
 }
 
@@ -212,7 +240,7 @@ static int file_open(struct object *object, const char *section)
 		else
 			fd = io__reopen(file->fd);
 	}
-	pthread_mutex_unlock(&object->lock);
+	unlock(file);
 	return fd;
 }
 
@@ -338,7 +366,7 @@ struct object *files__get(struct files *files, const struct file_id *id,
 		adopt(file, fd, false);
 	else
 		io__close(&fd);
-	pthread_mutex_unlock(&file->object.lock);
+	unlock(file);
 	set_lingering(file, false);
 	return &file->object;
 }

@@ -172,7 +172,8 @@ static bool try_vdso(struct file_search *search)
 		search->fd = io__from_memory(kept->bytes, kept->size);
 		return search->fd >= 0;
 	}
-	if (host__vdso(bits, &own))
+	if ((*search->finder->other_release && !search->id->build_id.size) ||
+	    host__vdso(bits, &own))
 		return false;
 	found = offer(search, io__from_memory(own.bytes, own.size), true);
 	free(own.bytes);
@@ -243,6 +244,11 @@ static int explain(const struct file_search *search, struct rtit_error *error)
 
 	build_id__format(&id->build_id, wanted);
 	build_id__format(&search->other, found);
+	if (id->vdso_bits && *search->finder->other_release && !id->build_id.size)
+		return error__set(
+			error, ENOENT,
+			"the trace is from Linux %s, which this machine does not run, and has neither its vDSO nor the build ID of that; decode it there, or record with rtit",
+			search->finder->other_release);
 	if (id->vdso_bits)
 		return error__set(
 			error, ENOENT,

@@ -29,6 +29,7 @@ struct finder {
 	bool live;
 	struct timespec recorded; /* when a stored trace was written; zero if unknown */
 	struct recording_id recording;
+	char other_release[65]; /* that of the traced kernel, if this machine has another; or "" */
 	/* Each of these may be NULL. */
 	struct pins *pins;
 	struct archive *archive;

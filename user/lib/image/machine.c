@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <elf.h>
 #include <search.h>
+#include <stdio.h>
+#include <sys/utsname.h>
 #include "image/io.h"
 #include "image/pins.h"
 #include "image/space.h"
@@ -298,6 +300,15 @@ int machine__add_vdso(struct machine *machine, const void *image, size_t size)
 void machine__set_recording_time(struct machine *machine, struct timespec time)
 {
 	machine->files.finder.recorded = time;
+}
+
+void machine__set_release(struct machine *machine, const char *release)
+{
+	struct finder *finder = &machine->files.finder;
+	struct utsname host;
+
+	if (!uname(&host) && strcmp(release, host.release) != 0)
+		snprintf(finder->other_release, sizeof(finder->other_release), "%s", release);
 }
 
 struct timespec machine__recording_time(const struct machine *machine)

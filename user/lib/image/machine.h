@@ -207,6 +207,8 @@ void machine__kernel_view(const struct machine *machine, u64 time, struct view *
 bool machine__next_view(const struct machine *machine, size_t *cursor, struct view *view);
 
 /* When the trace was written; zero if it is live, or that is unknown. */
+/* That of the traced kernel, or "". The vDSO of this machine is used only if they may be equal. */
+void machine__set_release(struct machine *machine, const char *release);
 struct timespec machine__recording_time(const struct machine *machine);
 
 /* The next object, or NULL. Start with *@cursor 0. */

@@ -135,8 +135,10 @@ enum perf_switches {
  * which is deprecated and which perf skips in every file format. Readers skip an unknown version or
  * kind.
  */
-#define NOTE_MAGIC   "RTITNOTE"
-#define NOTE_VERSION 1
+/* From 7.2 on, perf warns of a PERF_RECORD_HEADER_EVENT_TYPE that is smaller. */
+#define EVENT_TYPE_MIN_SIZE 80
+#define NOTE_MAGIC	    "RTITNOTE"
+#define NOTE_VERSION	    1
 
 enum note_kind {
 	NOTE_PMU_INFO = 1, /* the sysfs file */

@@ -172,6 +172,15 @@ bool input__drop(const struct input *input, const u8 *data, size_t size)
 	return true;
 }
 
+int input__check_size(const struct input *input, struct rtit_error *error)
+{
+	struct stat status;
+
+	if (input->mapped && !fstat(input->fd, &status) && (u64)status.st_size < input->size)
+		return error__set(error, ESTALE, "%s " SHRUNK_MESSAGE, input->name);
+	return 0;
+}
+
 void input__close(struct input *input)
 {
 	if (!input->name)

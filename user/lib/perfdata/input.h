@@ -53,6 +53,10 @@ static inline bool input__has(const struct input *input, const u8 *data)
 /* If @data is in the mapping, take its pages out of resident memory and return true. */
 bool input__drop(const struct input *input, const u8 *data, size_t size);
 
+/* Where a mapped file has shrunk, its bytes read as zeros or raise SIGBUS. */
+#define SHRUNK_MESSAGE "shrank while it was being read; was it overwritten?"
+int input__check_size(const struct input *input, struct rtit_error *error);
+
 void input__close(struct input *input);
 
 #endif

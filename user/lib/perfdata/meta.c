@@ -139,6 +139,9 @@ int meta__read_feature(struct meta *meta, u64 feature, struct cursor data)
 	switch (feature) {
 	case HEADER_BUILD_ID:
 		return read_build_ids(meta, data);
+	case HEADER_OSRELEASE:
+		snprintf(meta->release, sizeof(meta->release), "%s", get_sized_string(&data));
+		return 0;
 	case HEADER_CPUID:
 		return read_cpuid(meta, data);
 	case HEADER_EVENT_DESC:

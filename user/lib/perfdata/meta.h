@@ -46,6 +46,7 @@ struct meta {
 	struct stack_notes stacks;
 
 	VEC(struct meta_vdso) vdsos;
+	char release[65]; /* of the traced kernel, as a file says; or "" */
 	VEC(struct known_file) files;
 };
 

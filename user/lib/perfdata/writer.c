@@ -73,8 +73,13 @@ static void put_record(struct writer *writer, u32 type, const void *fixed, size_
 void writer__add_note(struct writer *writer, enum note_kind kind, const void *data, size_t size)
 {
 	struct note_header note = { .version = NOTE_VERSION, .kind = kind, .size = size };
+	u8 padded[EVENT_TYPE_MIN_SIZE - sizeof(struct perf_event_header) - sizeof(note)] = {};
 
 	memcpy(note.magic, NOTE_MAGIC, sizeof(note.magic));
+	if (size < sizeof(padded)) {
+		data = size ? memcpy(padded, data, size) : padded;
+		size = sizeof(padded);
+	}
 	put_record(writer, PERF_RECORD_HEADER_EVENT_TYPE, &note, sizeof(note), data, size);
 }
 

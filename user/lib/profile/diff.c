@@ -92,11 +92,11 @@ static int merge_trees(const struct matching *matching)
 		const struct profile_thread all = { "all threads", -1, -1, 0 };
 
 		merger.err = merger.err ?: vec_add(&diff->sides[side].threads, all);
-		vec_for_each(thread, &diff->inputs[side]->threads)
-			merger.err =
-				merger.err ?:
-					     vec_add(&merger.pending,
-						     (struct pending_node){ 0, thread->node, side });
+		vec_for_each(thread, &diff->inputs[side]->threads) {
+			const struct pending_node root = { 0, thread->node, side };
+
+			merger.err = merger.err ?: vec_add(&merger.pending, root);
+		}
 	}
 	merge(&merger, 0, merger.pending.len, (struct call_node){});
 	vec_free(&merger.pending);

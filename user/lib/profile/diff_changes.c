@@ -43,14 +43,14 @@ static struct change change_at(const struct diff *diff, unsigned int flag, u32 i
 /* The row of @changes that has @name, which is added if there is none; NULL on ENOMEM. */
 static struct change *row_named(struct changes *changes, struct map *by_name, const char *name)
 {
+	const struct change row = { changes->len, .name = name };
 	u64 key = mix_string(0, name);
 	uintptr_t place;
 
 	for (; (place = (uintptr_t)map__get(by_name, key)); key++)
 		if (!strcmp(changes->items[place - 1].name, name))
 			return &changes->items[place - 1];
-	if (vec_add(changes, (struct change){ changes->len, .name = name }) ||
-	    map__put(by_name, key, (void *)changes->len))
+	if (vec_add(changes, row) || map__put(by_name, key, (void *)changes->len))
 		return NULL;
 	return &changes->items[changes->len - 1];
 }

@@ -6,6 +6,7 @@
 #ifndef RTIT_PROFILE_PROFILE_H
 #define RTIT_PROFILE_PROFILE_H
 
+#include <time.h>
 #include "profile/totals.h"
 #include "util/string_pool.h"
 
@@ -219,6 +220,7 @@ struct profile {
 	const char *object; /* the one that @blocks are about */
 	u64 began; /* with stacks, the first and last times in the trace; otherwise 0 */
 	u64 ended;
+	struct timespec recorded; /* when a stored trace was written; zero for a live one */
 	u64 too_deep; /* how often a stack grew past STACK_MAX_DEPTH */
 	bool truncated; /* some chains of callers did not fit in the tree */
 	bool folded; /* the deepest levels of some recursion count as one */

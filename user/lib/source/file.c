@@ -159,7 +159,7 @@ static int file_next(struct source *source, int timeout_ms, struct round *round,
 {
 	struct file_source *file = container_of(source, struct file_source, source);
 	struct round_limits limits = { .batch = UINT64_MAX, .bytes = UINT64_MAX };
-	int err = read_on(file, timeout_ms, error);
+	int err = input__check_size(&file->reader.input, error) ?: read_on(file, timeout_ms, error);
 
 	if (err)
 		return err;
@@ -254,6 +254,7 @@ static int prepare_machine(struct file_source *file, const char *path, struct rt
 	if (machine__set_recording(machine, path, &meta->recording, file->reader.archive) ||
 	    source__adopt_meta(&file->source, meta))
 		return error__no_memory(error);
+	machine__set_release(machine, meta->release);
 	/* An invalid vDSO image is reported later, if the trace needs it. */
 	vec_for_each(vdso, &meta->vdsos)
 		if (machine__add_vdso(machine, vdso->bytes, vdso->size) == -ENOMEM)
