@@ -135,6 +135,22 @@ keys a
 shows "all counts since the start" 'since the start'
 keys C-c
 shows "Ctrl-C restores the terminal" 'status 0 echo'
+# A wait is counted when it ends, so one update gets more time than has passed.
+shows_long_wait() {
+	sleep 2
+	work 1
+	for _ in {1..6}; do
+		sleep 0.1
+		screen >>screens
+	done
+	grep -Eq ' (9[0-9]|[0-9]{3})\.[0-9]% +\[untraced\]' screens
+}
+
+start -d 500ms -p "$target"
+wait_for matches 'q quit'
+work 1
+tap_check "a long wait is shown" wait_for shows_long_wait
+tap_equal "and no share is above 100%" true "$(grep -oE '[0-9.]+%' screens | tr -d % | jq -s 'max <= 100')"
 tap_check "the target runs on" kill "$target"
 
 tap_must rtit record -- "$rates" 3 2>errors

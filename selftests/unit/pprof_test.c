@@ -39,7 +39,7 @@ static void build(struct profile *profile, const FIXTURE_VARIANT(scrape) * varia
 	const struct profile_thread thread = { "thread", 1, 1, 0 };
 	const struct call_node root = { .end = variant->functions + 1 };
 	char name[1024];
-	const struct function function = { name, "/bin/program", name };
+	const struct function function = { name, "/bin/program", .symbol = name };
 
 	profile->flags = PROFILE_FUNCTIONS | PROFILE_STACKS;
 	if (vec_add(&profile->threads, thread) || vec_add(&profile->nodes, root))
@@ -51,7 +51,7 @@ static void build(struct profile *profile, const FIXTURE_VARIANT(scrape) * varia
 						level ? i : 0,
 						i - level + variant->depth + 1,
 						2,
-						{ 1 + i % 997, 1 + i % 101 } };
+						.self = { 1 + i % 997, 1 + i % 101 } };
 
 		snprintf(name, sizeof(name), "f%0*u", variant->name_size, i);
 		if (profile__add_function(profile, &function) || vec_add(&profile->nodes, node))

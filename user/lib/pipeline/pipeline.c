@@ -348,7 +348,7 @@ int pipeline__advance(struct pipeline *pipeline, int timeout_ms, struct rtit_err
 		err = finish(pipeline);
 	if (err || block_cache__failed(pipeline->blocks) || pipeline->log.out_of_memory)
 		return error__no_memory(error);
-	return !pipeline->done;
+	return pipeline->done ? source__check(pipeline->source, error) : 1;
 }
 
 void pipeline__sync(struct pipeline *pipeline)

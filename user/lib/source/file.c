@@ -159,7 +159,7 @@ static int file_next(struct source *source, int timeout_ms, struct round *round,
 {
 	struct file_source *file = container_of(source, struct file_source, source);
 	struct round_limits limits = { .batch = UINT64_MAX, .bytes = UINT64_MAX };
-	int err = input__check_size(&file->reader.input, error) ?: read_on(file, timeout_ms, error);
+	int err = read_on(file, timeout_ms, error);
 
 	if (err)
 		return err;
@@ -199,11 +199,17 @@ static void file_close(struct source *source)
 	reader__close(&file->reader);
 }
 
+static int file_check(const struct source *source, struct rtit_error *error)
+{
+	return input__check_size(&((const struct file_source *)source)->reader.input, error);
+}
+
 static const struct source_ops file_ops = {
 	.size = sizeof(struct file_source),
 	.next = file_next,
 	.release = file_release,
 	.close = file_close,
+	.check = file_check,
 };
 
 static int find_trace(struct file_source *file, struct rtit_error *error)

@@ -20,6 +20,7 @@ struct source_ops {
 	void (*release)(struct source *source, const struct span *span);
 	void (*close)(struct source *source);
 	/* These may be NULL. */
+	int (*check)(const struct source *source, struct rtit_error *error);
 	void (*flush)(struct source *source);
 	void (*stop)(struct source *source);
 	bool (*has_long_ended)(const struct source *source);

@@ -112,6 +112,11 @@ void source__release(struct source *source, const struct span *span)
 		source->ops->release(source, span);
 }
 
+int source__check(const struct source *source, struct rtit_error *error)
+{
+	return source->ops->check ? source->ops->check(source, error) : 0;
+}
+
 void source__flush(struct source *source)
 {
 	if (source->ops->flush)

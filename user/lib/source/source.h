@@ -79,6 +79,9 @@ int source__next(struct source *source, int timeout_ms, struct round *round,
 /* Release each span exactly once, in stream order, from any single thread. */
 void source__release(struct source *source, const struct span *span);
 
+/* An error if the trace that was handed out may have changed before it was decoded. */
+int source__check(const struct source *source, struct rtit_error *error);
+
 /* Make a live source read everything traced so far, if the PMU supports that. */
 void source__flush(struct source *source);
 
