@@ -143,7 +143,7 @@ shows_long_wait() {
 		sleep 0.1
 		screen >>screens
 	done
-	grep -Eq ' (9[0-9]|[0-9]{3})\.[0-9]% +\[untraced\]' screens
+	grep -Eq ' (9[0-9]|[0-9]{3})\.[0-9]% +(_IO_)?getc' screens
 }
 
 start -d 500ms -p "$target"
