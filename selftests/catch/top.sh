@@ -106,35 +106,6 @@ burst() {
 	seen=${EPOCHREALTIME/.}
 }
 
-mkfifo orders reports
-"$crew" 1 10000 orders >reports &
-target=$!
-exec 4<reports 3>orders
-start -d 3 -p "$target"
-wait_for matches 'q quit'
-viewer=$(pgrep -x rtit)
-shown=
-burst 1 3
-earliest=$resumed latest=$seen
-# The longer the interval, the closer are its bounds.
-if [ -n "${RTIT_LONG:-}" ]; then
-	burst 3 40
-else
-	burst 3 3
-fi
-least=$((30000 * 1000000 / (seen - earliest))) most=$((30000 * 1000000 / (resumed - latest) + 1))
-echo "$shown calls a second; the test's clock allows $least to $most" | tap_note
-tap_check "calls a second" test "$least" -le "$shown" -a "$shown" -le "$most"
-keys p
-shows "paused" '\[paused\]'
-before=$(screen)
-work 1
-sleep 3.5
-tap_equal "a paused screen stays" "$before" "$(screen)"
-keys a
-shows "all counts since the start" 'since the start'
-keys C-c
-shows "Ctrl-C restores the terminal" 'status 0 echo'
 # A wait is counted when it ends, so one update gets more time than has passed.
 shows_long_wait() {
 	sleep 2
@@ -146,12 +117,41 @@ shows_long_wait() {
 	grep -Eq ' (9[0-9]|[0-9]{3})\.[0-9]% +(_IO_)?getc' screens
 }
 
-start -d 500ms -p "$target"
-wait_for matches 'q quit'
-work 1
-tap_check "a long wait is shown" wait_for shows_long_wait
-tap_equal "and no share is above 100%" true "$(grep -oE '[0-9.]+%' screens | tr -d % | jq -s 'max <= 100')"
-tap_check "the target runs on" kill "$target"
+rates_of_a_process() {
+	mkfifo orders reports
+	"$crew" 1 10000 orders >reports &
+	target=$!
+	exec 4<reports 3>orders
+	start -d 3 -p "$target"
+	wait_for matches 'q quit'
+	viewer=$(pgrep -x rtit)
+	shown=
+	burst 1 3
+	earliest=$resumed latest=$seen
+	# The longer the interval, the closer are its bounds.
+	burst 3 40
+	least=$((30000 * 1000000 / (seen - earliest))) most=$((30000 * 1000000 / (resumed - latest) + 1))
+	echo "$shown calls a second; the test's clock allows $least to $most" | tap_note
+	tap_check "calls a second" test "$least" -le "$shown" -a "$shown" -le "$most"
+	keys p
+	shows "paused" '\[paused\]'
+	before=$(screen)
+	work 1
+	sleep 3.5
+	tap_equal "a paused screen stays" "$before" "$(screen)"
+	keys a
+	shows "all counts since the start" 'since the start'
+	keys C-c
+	shows "Ctrl-C restores the terminal" 'status 0 echo'
+	start -d 500ms -p "$target"
+	wait_for matches 'q quit'
+	work 1
+	tap_check "a long wait is shown" wait_for shows_long_wait
+	tap_equal "and no share is above 100%" true "$(grep -oE '[0-9.]+%' screens | tr -d % | jq -s 'max <= 100')"
+	tap_check "the target runs on" kill "$target"
+}
+
+[ -z "${RTIT_LONG:-}" ] || rates_of_a_process
 
 tap_must rtit record -- "$rates" 3 2>errors
 start -i perf.data

@@ -14,8 +14,11 @@ lifecycle() {
 	tap_check 'the socket is closed to others' test "$(stat -c %a "$socket" | cut -c3)" = 0
 	tap_fails 'a second daemon' 1 'another daemon is listening' rtitd --socket "$socket" -c conf
 	tap_check 'it leaves the first alone' client list
-	kill -STOP "$daemon"
-	tap_fails 'a stopped daemon' 1 'does not answer; is it stopped' timeout 60 rtit list --socket "$socket"
+	if [ -n "${RTIT_LONG:-}" ]; then
+		kill -STOP "$daemon"
+		tap_fails 'a stopped daemon' 1 'does not answer; is it stopped' \
+			timeout 60 rtit list --socket "$socket"
+	fi
 	kill -9 "$daemon"
 	wait "$daemon" 2>/dev/null
 	tap_fails 'a stale socket, for a client' 1 'not listening' client list

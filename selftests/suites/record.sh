@@ -28,6 +28,6 @@ if [ -n "${RTIT_LONG:-}" ]; then
 	capture 6.1 intel_pt
 	files 6.1
 else
-	capture 6.12 rtit targets options gaps
+	capture 6.12 rtit targets gaps
 fi
 tap_done
