@@ -105,10 +105,10 @@ configuration() {
 		'' '  [Capture "web"] ; ours' '    PidFile="/run/a b.pid"' '    buffer_size = 0.5 MiB ' \
 		'    Export = TRUE' '    on\xc2\xa0=\xc2\xa0f' "    on = 'g #2'" '    min interval = 0.5 s' >untidy
 	for event in rtit/cyc rtit/cyk/u rtit/cyc=on/ rtit//x cycles; do
-		printf '%s\n' '[capture a]' 'pid = 1' "event = $event" >event.conf
+		printf '%s\n' '[capture a]' 'pidfile = /run/a.pid' "event = $event" >event.conf
 		tap_fails "--check rejects the event $event" 1 "capture a.: .*'$event'" rtitd --check -c event.conf
 	done
-	printf '%s\n' '[capture a]' 'pid = 1' 'event = RTIT/ cyc, psb_period=3, tsc=0 /uk' >event.conf
+	printf '%s\n' '[capture a]' 'pidfile = /run/a.pid' 'event = RTIT/ cyc, psb_period=3, tsc=0 /uk' >event.conf
 	tap_check '--check needs no PMU for a good one' rtitd --check -c event.conf
 	tap_equal 'a clean file' "$expected" "$(check clean)"
 	tap_equal 'an untidy file' "$expected" "$(check untidy)"
