@@ -15,7 +15,7 @@ int event__parse_trace(const char *spec, const char *sysfs, u64 aux_size, struct
 /* Check @spec as far as that needs no PMU. */
 int event__check_trace(const char *spec, struct rtit_error *error);
 
-/* As event__parse_trace(), for a sampling event, with its rate. Without u or k, @attr keeps its levels. */
+/* Parse a sampling event, with its rate. Without u or k, @attr keeps its levels. */
 int event__parse_sample(const char *spec, const char *sysfs, struct perf_event_attr *attr,
 			struct rtit_error *error);
 
