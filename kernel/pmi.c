@@ -49,6 +49,8 @@ bool rtit_pmi_pending(void)
 
 void rtit_pmi_acknowledge(void)
 {
-	wrmsrq(MSR_CORE_PERF_GLOBAL_OVF_CTRL, TRACE_TOPA_PMI);
+	u64 bit = TRACE_TOPA_PMI; /* sparse warns where wrmsrq() splits a constant */
+
+	wrmsrq(MSR_CORE_PERF_GLOBAL_OVF_CTRL, bit);
 	rtit_pmi_enable();
 }
