@@ -49,8 +49,9 @@ bool rtit_pmi_pending(void)
 
 void rtit_pmi_acknowledge(void)
 {
-	u64 bit = TRACE_TOPA_PMI; /* sparse warns where wrmsrq() splits a constant */
+	u64 status;
 
-	wrmsrq(MSR_CORE_PERF_GLOBAL_OVF_CTRL, bit);
+	rdmsrq(MSR_CORE_PERF_GLOBAL_STATUS, status);
+	wrmsrq(MSR_CORE_PERF_GLOBAL_OVF_CTRL, status & TRACE_TOPA_PMI);
 	rtit_pmi_enable();
 }

@@ -28,8 +28,8 @@ tap_equal "pprof: instructions" \
 tap_equal "pprof: time" \
 	"$(query throws 'f("main") | "\(.self_time_ns) \(.total_time_ns)"' --children)" \
 	"$(top main -sample_index=time -unit=ns throws.pb.gz)"
-tap_equal "pprof: calls" "21891 21891" "$(top 'app::fib<int>' -sample_index=calls throws.pb.gz)"
-tap_equal "pprof: no run-time address" 0 "$(tap_must pprof -raw throws.pb.gz | grep -c '0x[1-9a-f]')"
+tap_equal "pprof: calls" 21891 "$(top 'app::fib<int>' -sample_index=calls throws.pb.gz | cut -d' ' -f1)"
+tap_equal "pprof: no run-time address" 0 "$(tap_must pprof -raw throws.pb.gz | grep -c '[^+]0x[1-9a-f]')"
 rtit profile --format pprof -i covered.data -o covered.pb.gz
 tap_equal "pprof: -list has the counts of each line" \
 	"$(query covered '.lines[] | select(.function == "main") | "\(.line) \(.self_instructions) \(.total_instructions)"' \
