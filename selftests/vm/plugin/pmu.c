@@ -155,7 +155,8 @@ static bool lend_lvtpc(struct vcpu *v)
 	if (!was_lent && !v->pmu.guest_has_lvtpc)
 		return false;
 	qemu_read_physical(APIC_LVTPC, &lvt, sizeof(lvt));
-	if (was_lent && lvt != LVT_GUESTS)
+	/* Once the fault is off, the core PMU may have taken it long before this PMI. */
+	if (was_lent && v->pmu.guest_has_lvtpc && lvt != LVT_GUESTS)
 		violation(v, "LVTPC was taken from a guest");
 	lvt = v->pmu.guest_has_lvtpc ? LVT_GUESTS : LVT_NMI;
 	qemu_write_physical(APIC_LVTPC, &lvt, sizeof(lvt));

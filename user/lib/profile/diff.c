@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <string.h>
 #include "profile/diff_match.h"
 
 /* A node of an input. */
@@ -14,13 +15,38 @@ struct tree_merger {
 	int err;
 };
 
+/* Version 0.1.0 put a program's entry point above the dynamic linker's, and not beside it. */
+static bool is_misplaced_entry(const struct profile *input, const struct call_node *node)
+{
+	const struct function *entry, *linker;
+
+	if (node->depth != 2)
+		return false;
+	entry = &input->functions.items[node->index];
+	linker = &input->functions.items[input->nodes.items[node->parent].index];
+	return !strcmp(linker->name, "_dl_start_user") && entry->object &&
+	       entry->object != linker->object && !strstr(basename(entry->object), ".so");
+}
+
+static void push(struct tree_merger *merger, enum side side, u32 node)
+{
+	const struct call_node *nodes = merger->matching->diff->inputs[side]->nodes.items;
+	const struct pending_node pending = { merger->matching->functions[side][nodes[node].index],
+					      node, side };
+
+	merger->err = merger->err ?: vec_add(&merger->pending, pending);
+}
+
 /* Push the callees of @from, and return what it cost by itself, or in other parts of itself. */
 static struct cost push_callees(struct tree_merger *merger, struct pending_node from)
 {
-	const struct call_node *nodes = merger->matching->diff->inputs[from.side]->nodes.items;
-	const struct call_node *node = &nodes[from.node];
+	const struct profile *input = merger->matching->diff->inputs[from.side];
+	const struct call_node *nodes = input->nodes.items, *node = &nodes[from.node];
 	struct cost self = node->self;
 
+	for (u32 i = from.node + 1; !node->depth && i < node->end; i++)
+		if (is_misplaced_entry(input, &nodes[i]))
+			push(merger, from.side, i);
 	for (u32 i = from.node + 1; i < node->end; i = nodes[i].end) {
 		const struct pending_node callee = {
 			merger->matching->functions[from.side][nodes[i].index], i, from.side
@@ -29,8 +55,8 @@ static struct cost push_callees(struct tree_merger *merger, struct pending_node 
 		if (node->depth && callee.function == from.function &&
 		    nodes[i].index != node->index)
 			cost__add(&self, push_callees(merger, callee));
-		else
-			merger->err = merger->err ?: vec_add(&merger->pending, callee);
+		else if (!is_misplaced_entry(input, &nodes[i]))
+			push(merger, from.side, i);
 	}
 	return self;
 }
