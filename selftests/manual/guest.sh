@@ -19,7 +19,8 @@ check_results() {
 	coverage.rst) grep -qx "FNDA:$fib,fib" fib.info ;;
 	debugging.rst) grep -q 'hit Breakpoint 1, expire' output.* ;;
 	daemon.rst) grep -q '^rtit_capture_up{capture="service"} 1' output.* ;;
-	library.rst) grep -q " $fib calls  fib$" output.* ;;
+	comparing.rst) grep -qx 'status 3' output.* && grep -q '>print_packet' change.svg ;;
+	library.rst) [ "$(grep -c '^thread ' output.2)" = 3 ] ;;
 	getting-started.rst) grep -qE ' [1-9][0-9,]* +malloc ' output.3 ;;
 	*) [ -s output.0 ] ;;
 	esac
