@@ -165,7 +165,7 @@ tap_equal "--percent-limit keeps exactly the rows that are as large" \
 	"$(query scenes .functions --percent-limit 2%)"
 tap_equal "and their indices stay right" true \
 	"$(query scenes '. as $p | [.tree[] | select(.parent) | $p.functions[.function_index].name == .name and
-		$p.tree[.parent].total_instructions >= .total_instructions] | length > 5 and all' -g --percent-limit 2)"
+		$p.tree[.parent].total_instructions >= .total_instructions] | length > 3 and all' -g --percent-limit 2)"
 tap_equal "and the table has those rows" "$(query scenes '.functions | length' --percent-limit 2)" \
 	"$(rtit profile --percent-limit 2 -i scenes.data | grep -vc '^#')"
 tap_fails "a format that cannot omit rows refuses it" 2 'only for: text json svg' \

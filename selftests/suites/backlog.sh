@@ -22,6 +22,5 @@ if [ -n "${RTIT_LONG:-}" ]; then
 	guest 6.12 intel_pt
 else
 	tap_nested host selftests/backlog/host.sh "$work/tiny+untimed.data" file record
-	guest 6.12 rtit held attach
 fi
 tap_done

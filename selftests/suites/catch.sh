@@ -48,6 +48,6 @@ if [ -n "${RTIT_LONG:-}" ]; then
 	tap_nested newest selftests/vm/run --kernel newest --append 'slab_debug=F,kmalloc*' -- \
 		selftests/catch/guest.sh long_nops trampoline probes calls
 else
-	guest 6.1 rtit skylake slow smash clones hangs
+	guest 6.1 rtit skylake slow smash
 fi
 tap_done

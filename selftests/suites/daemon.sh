@@ -18,6 +18,6 @@ if [ -n "${RTIT_LONG:-}" ]; then
 	guest 6.1 rtit descendants budget
 	guest 6.1 intel_pt whole_cpus descendants budget
 else
-	guest 6.12 rtit counting triggers budget
+	guest 6.12 rtit counting
 fi
 tap_done

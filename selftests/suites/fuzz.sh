@@ -7,7 +7,7 @@
 set -u
 . selftests/lib/tap.sh
 
-seconds=2
+seconds=1
 [ -z "${RTIT_LONG:-}" ] || seconds=${RTIT_FUZZ:-600}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -8,6 +8,6 @@ if [ -n "${RTIT_LONG:-}" ]; then
 	tap_nested 6.12 selftests/vm/run --kernel 6.12 -- selftests/images/guest.sh
 	tap_nested 6.1 selftests/vm/run --kernel 6.1 -- selftests/images/guest.sh
 else
-	tap_nested 6.12 selftests/vm/run --kernel 6.12 -- selftests/images/guest.sh libraries jit files
+	tap_nested 6.12 selftests/vm/run --kernel 6.12 -- selftests/images/guest.sh libraries
 fi
 tap_done

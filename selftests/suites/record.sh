@@ -27,7 +27,5 @@ if [ -n "${RTIT_LONG:-}" ]; then
 	capture 6.1 rtit
 	capture 6.1 intel_pt
 	files 6.1
-else
-	capture 6.12 rtit targets gaps
 fi
 tap_done

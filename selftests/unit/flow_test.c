@@ -183,7 +183,7 @@ TEST(vmcs_mnt_and_pebs_blocks_carry_no_flow)
 	EXPECT_FLOW(
 		START
 		"vmcs 5; mnt 7; bbp 81; bip4 4; bep+ip; fup 1001; trig+ip 1; fup 1001; trig+icnt 1; tnt T; pgd",
-		">1000 1000 1001 1001>1010 1010 1010>|");
+		">1000 1000 trig(1)1001 trig(1)1001 1001 1001>1010 1010 1010>|");
 }
 
 TEST(transactions_begin_commit_and_abort)

@@ -303,7 +303,9 @@ static void check_round_trips(struct __test_metadata *_metadata)
 		EXPECT_TRUE(print_alike(&profile, &copy, "json"));
 		if (variants[i] & (PROFILE_TREE | PROFILE_THREADS)) {
 			EXPECT_TRUE(print_alike(&profile, &copy, "folded"));
-			/* The JSON does not have the lines of each stack. */
+			/* The JSON has neither the date nor the lines of each stack. */
+			profile.recorded.tv_sec = 1;
+			copy.recorded = profile.recorded;
 			EXPECT_TRUE(profile.line_nodes.len ||
 				    print_alike(&profile, &copy, "pprof"));
 			EXPECT_LT(0, copy.calls.len);
