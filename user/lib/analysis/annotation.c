@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include "analysis/annotation.h"
 #include "image/code_reader.h"
-#include "image/io.h"
 
 /* Of a larger function, only the instructions that ran are listed. */
 #define MAX_FUNCTION_SIZE BIT(20)
@@ -164,14 +163,12 @@ static int add_lines(struct listing *listing)
 	return 0;
 }
 
-static struct timespec modification_time(struct object *object)
+static struct timespec modification_time(const struct code_reader *code)
 {
-	int fd = object__open(object, NULL);
 	struct stat status = {};
 
-	if (fd >= 0)
-		fstat(fd, &status);
-	io__close(&fd);
+	if (code->fd >= 0)
+		fstat(code->fd, &status);
 	return status.st_mtim;
 }
 
@@ -194,9 +191,9 @@ static int add_listings(struct annotation *annotation, struct catalog *catalog,
 			return -ENOMEM;
 		lister.listing->function = &profile->functions.items[lister.next->function];
 		lister.run = examples[lister.next->function];
-		lister.listing->built = modification_time(lister.run->object);
 		lister.listing->is_ifunc = lister.run->symbol && lister.run->symbol->is_ifunc;
 		code_reader__open(&lister.code, lister.run->object);
+		lister.listing->built = modification_time(&lister.code);
 		err = add_insns(&lister) ?: add_lines(lister.listing);
 		code_reader__close(&lister.code);
 	}
