@@ -38,9 +38,29 @@ main:	.loc 1 1
 	.section .note.GNU-stack, "", @progbits
 END
 gcc -g -o unreached unreached.s
+cat >inlined.cc <<'END'
+static volatile int sink;
+void exported(int x) { sink = x; }
+void unused(int x) { sink = -x; }
+static void overloaded(int x) { sink = x + 1; }
+static void overloaded(const char *x) { sink = *x; }
+int main(int argc, char **argv)
+{
+	struct local { static void nested() { sink = 0; } };
+	void (*volatile never)() = local::nested;
+
+	for (int i = 0; i < 7 * argc; i++)
+		exported(i);
+	overloaded(argc);
+	overloaded(*argv);
+	return !never;
+}
+END
+g++ -g -O2 -o inlined inlined.cc
 record --cpu skylake <<END
 plugins --lossless -- ./host $(echo ./plugin[0-9]*.so)
 unreached -- ./unreached
+inlined -- ./inlined
 deep -- $bin/scenes deep
 END
 
@@ -90,6 +110,12 @@ tap_equal "perf 7.2: each record of type 65 has at least 80 bytes" 80 \
 	"$(perl -0777 -ne 'print unpack("v", $1), "\n" while /\x41\0\0\0\0\0(..)RTITNOTE/gs' deep.data | sort -n | head -n 1)"
 tap_equal "lcov 2: a line that ran has no branches that all did not" "BRDA:2,0,0,1 BRDA:2,0,1,0 BRF:2 BRH:1 DA:1,1 DA:2,1" \
 	"$(rtit profile --format lcov -i unreached.data | grep -E '^(BR|DA)' | xargs)"
+rtit profile --format lcov -i inlined.data -o inlined.info
+tap_equal "lcov 2: a function that ran only inlined is hit, and no name is repeated" \
+	'7,_Z8exportedi 0,_Z6unusedi 1,overloaded 1,overloaded:5 1,main' \
+	"$(sed -n 's/^FNDA://p' inlined.info | xargs)"
+tap_equal "lcov 2: one that did not run, inside one that did, is named only in a comment" '# nestedEv:8' \
+	"$(sed -nE 's/^(.).*(nestedEv.*)/\1 \2/p' inlined.info)"
 tap_equal "Perfetto: no slice is more than 250 deep, and each ends" '250 0' \
 	"$(timeline deep '.[].ph' --min-duration 0 |
 		awk '/B/ && ++depth > most { most = depth } /E/ { depth-- } END { print most, depth }')"

@@ -4,6 +4,7 @@
 #include "analysis/narrowing.h"
 #include "analysis/runs.h"
 #include "image/code_reader.h"
+#include "util/sorted_vec.h"
 
 /* A record in one copy of its function: each program that links it has one, or several. */
 struct record {
@@ -33,6 +34,7 @@ struct coverage_reader {
 	struct records *records;
 	struct object *object;
 	struct map hits; /* by address */
+	VEC(u64) addresses; /* those of @hits, sorted once all runs are added */
 	struct code_reader code;
 };
 
@@ -43,7 +45,8 @@ static struct hits *hits_at(struct coverage_reader *reader, u64 address)
 	if (hits)
 		return hits;
 	hits = calloc(1, sizeof(*hits));
-	if (hits && !map__put(&reader->hits, address, hits))
+	if (hits && !vec_add(&reader->addresses, address) &&
+	    !map__put(&reader->hits, address, hits))
 		return hits;
 	free(hits);
 	return NULL;
@@ -104,6 +107,31 @@ static int on_function(struct source_visitor *visitor, u64 entry, struct source_
 		       add(reader, COVERED_LINE, declared, entry, hits);
 }
 
+/*
+ * No call enters an inlined copy. It counts as often as the instruction that DWARF gives as its
+ * entry or, where the compiler has made a path around that, as the first one of a range that ran.
+ */
+static int on_inlined(struct source_visitor *visitor, const struct inlined_range *range)
+{
+	struct coverage_reader *reader = container_of(visitor, struct coverage_reader, visitor);
+	size_t first = sorted_vec_rank(&reader->addresses, range->start - 1);
+	struct hits hits = { .count = hits_of(reader, range->entry).count };
+	struct record record = {
+		.covered = { range->declared.file, range->declared.line, COVERED_FUNCTION,
+			     range->name, 0, 0 },
+		.address = range->start,
+		.function = range->entry,
+		.object = reader->records->nr_objects,
+	};
+
+	if (!hits.count && first < reader->addresses.len &&
+	    reader->addresses.items[first] < range->end)
+		hits.count = hits_of(reader, reader->addresses.items[first]).count;
+	record.covered.count = hits.count;
+	return vec_add(reader->records, record) ?:
+		       add(reader, COVERED_LINE, range->declared, range->entry, hits);
+}
+
 /* A line ran as often as the busiest of its instructions. */
 static int on_code(struct source_visitor *visitor, u64 start, u64 end, struct source_line where)
 {
@@ -135,7 +163,7 @@ static int read_object(struct records *records, struct debuginfo *info, const st
 		       const struct run *end)
 {
 	struct coverage_reader reader = {
-		.visitor = { on_function, on_code },
+		.visitor = { on_function, on_inlined, on_code },
 		.records = records,
 		.object = first->object,
 	};
@@ -143,9 +171,11 @@ static int read_object(struct records *records, struct debuginfo *info, const st
 
 	for (const struct run *run = first; run < end && !err; run++)
 		err = add_run(&reader, run);
+	vec_sort(&reader.addresses, sorted_vec__compare);
 	err = err ?: debuginfo__visit(info, &reader.visitor);
 	records->nr_objects++;
 	map__free(&reader.hits, free);
+	vec_free(&reader.addresses);
 	code_reader__close(&reader.code);
 	return err;
 }

@@ -110,11 +110,16 @@ void debuginfo__first_line(struct debuginfo *info, u64 address, struct source_li
 		*line = (struct source_line){ intern(info, found.file), found.line };
 }
 
-static const char *name_of(struct debuginfo *info, Dwarf_Die *die)
+static const char *linkage_name_of(Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
-	const char *name =
-		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+
+	return dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+}
+
+static const char *name_of(struct debuginfo *info, Dwarf_Die *die)
+{
+	const char *name = linkage_name_of(die);
 	char *plain = name ? cplus_demangle(name, DMGL_AUTO) : NULL;
 
 	name = intern(info, plain ?: dwarf_diename(die) ?: "[unknown]");
@@ -240,32 +245,76 @@ struct dwarf_visit {
 	int err;
 };
 
-static int visit_function(Dwarf_Die *die, void *context)
-{
-	struct dwarf_visit *visit = context;
-	struct source_line declared;
-	Dwarf_Addr base, entry, end;
-	int line;
-
-	/* The first range of a function that has a cold part is its entry. */
-	if (dwarf_ranges(die, 0, &base, &entry, &end) <= 0 ||
-	    !lines__unit(visit->info->lines, entry))
-		return DWARF_CB_OK;
-	declared = line_in(visit->info, &visit->unit, dwarf_decl_file(die),
-			   dwarf_decl_line(die, &line) ? 0 : line);
-	if (!declared.file)
-		debuginfo__line(visit->info, entry, &declared);
-	if (declared.file)
-		visit->err = visit->visitor->function(visit->visitor, entry, declared);
-	return visit->err ? DWARF_CB_ABORT : DWARF_CB_OK;
-}
-
 /* Whether the linker kept this unit's code at @address, and did not discard it as a duplicate. */
 static bool is_linked(struct dwarf_visit *visit, u64 address)
 {
 	Dwarf_Die *owner = lines__unit(visit->info->lines, address);
 
 	return owner && dwarf_dieoffset(owner) == dwarf_dieoffset(&visit->unit);
+}
+
+static struct source_line declaration_of(struct dwarf_visit *visit, Dwarf_Die *die)
+{
+	int line;
+
+	return line_in(visit->info, &visit->unit, dwarf_decl_file(die),
+		       dwarf_decl_line(die, &line) ? 0 : line);
+}
+
+/* @home is the declaration of the function that holds the copy. */
+static void visit_copy(struct dwarf_visit *visit, Dwarf_Die *die, struct source_line home)
+{
+	struct inlined_range range = { .name = linkage_name_of(die) ?: dwarf_diename(die),
+				       .declared = declaration_of(visit, die) };
+	ptrdiff_t next = 0;
+	Dwarf_Addr base;
+
+	/* GCC may split a function and then inline the part that it split off: that is no call. */
+	if (!range.name || !range.declared.file ||
+	    (range.declared.file == home.file && range.declared.line == home.line))
+		return;
+	if (dwarf_entrypc(die, &range.entry))
+		range.entry = 0;
+	while (!visit->err &&
+	       (next = dwarf_ranges(die, next, &base, &range.start, &range.end)) > 0) {
+		range.entry = range.entry ?: range.start;
+		visit->err = visit->visitor->inlined(visit->visitor, &range);
+	}
+}
+
+static void visit_copies(struct dwarf_visit *visit, Dwarf_Die *parent, struct source_line home,
+			 u32 nesting)
+{
+	Dwarf_Die die;
+
+	if (nesting == MAX_NESTING || dwarf_child(parent, &die))
+		return;
+	do {
+		if (dwarf_tag(&die) == DW_TAG_inlined_subroutine)
+			visit_copy(visit, &die, home);
+		if (dwarf_tag(&die) != DW_TAG_subprogram)
+			visit_copies(visit, &die, home, nesting + 1);
+	} while (!visit->err && !dwarf_siblingof(&die, &die));
+}
+
+static int visit_function(Dwarf_Die *die, void *context)
+{
+	struct dwarf_visit *visit = context;
+	struct source_line declared;
+	Dwarf_Addr base, entry, end;
+
+	/* The first range of a function that has a cold part is its entry. */
+	if (dwarf_ranges(die, 0, &base, &entry, &end) <= 0 ||
+	    !lines__unit(visit->info->lines, entry))
+		return DWARF_CB_OK;
+	declared = declaration_of(visit, die);
+	if (!declared.file)
+		debuginfo__line(visit->info, entry, &declared);
+	if (declared.file)
+		visit->err = visit->visitor->function(visit->visitor, entry, declared);
+	if (!visit->err && is_linked(visit, entry))
+		visit_copies(visit, die, declared, 0);
+	return visit->err ? DWARF_CB_ABORT : DWARF_CB_OK;
 }
 
 static void visit_rows(struct dwarf_visit *visit)

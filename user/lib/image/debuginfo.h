@@ -17,9 +17,19 @@ struct inlined {
 	const struct inlined *outer; /* the copy that holds the call, or NULL */
 };
 
+/* One address range of a copy of an inlined function. */
+struct inlined_range {
+	const char *name; /* not demangled */
+	struct source_line declared;
+	u64 entry; /* of the copy */
+	u64 start;
+	u64 end;
+};
+
 /* Each returns 0, or an error that ends the visit. */
 struct source_visitor {
 	int (*function)(struct source_visitor *visitor, u64 entry, struct source_line declared);
+	int (*inlined)(struct source_visitor *visitor, const struct inlined_range *range);
 	int (*code)(struct source_visitor *visitor, u64 start, u64 end, struct source_line line);
 };
 
@@ -34,7 +44,10 @@ void debuginfo__first_line(struct debuginfo *info, u64 address, struct source_li
 /* The innermost copy that holds @address, or NULL. */
 const struct inlined *debuginfo__inlined(struct debuginfo *info, u64 address);
 
-/* Visit every function that has code, and every range of code that has a line. */
+/*
+ * Visit every function that has code, its copies that are inlined in other functions, and every
+ * range of code that has a line.
+ */
 int debuginfo__visit(struct debuginfo *info, struct source_visitor *visitor);
 
 #endif
