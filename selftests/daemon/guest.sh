@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # guest.sh [PART]...: rtitd at work. Run as root in a guest with two CPUs, from the top of the tree.
-# With no PART, it runs all but soak, scrapers, nginx_workers and whole_cpus.
+# With no PART, it runs all but soak, scrapers, nginx_workers, python_scrape and whole_cpus.
 set -u
 . selftests/daemon/services.sh
 . selftests/daemon/soak.sh
@@ -28,8 +28,11 @@ start_fib() {
 }
 
 counting() {
-	local id other
+	local id other terms
 
+	terms=$(cd /sys/bus/event_source/devices/rtit/format && printf %s, *)
+	printf '%s\n' '[capture a]' 'cpus = 0' "event = rtit/$terms/" >terms.conf
+	tap_check '--check knows each term of the driver' rtitd --check -c terms.conf
 	start_daemon
 	start_fib 30
 	start_crew 4 10000
@@ -471,6 +474,40 @@ scrapers() {
 		"$pprof" -top -sample_index calls -nodefraction 0 pprof/*.pb.gz 2>&1 |
 			awk '$NF == "chore" { print $1 }')"
 	tap_equal 'it has no run-time address' '1 0' "$(grep -cm 1 chore raw) $(grep -cE '0x[0-9a-f]{9}' raw)"
+	stop_daemon
+	end_crew
+}
+
+# An interpreter has more stacks than Pyroscope accepts.
+python_scrape() {
+	local samples sum all_samples all_sum
+
+	busybox ip link set lo up
+	rm -f orders reports
+	mkfifo orders reports
+	/usr/bin/python3 -uc 'print(); input(); import argparse, json; print(); input()' \
+		<orders >reports &
+	crew=$!
+	exec {orders}>orders {reports}<reports
+	tap_must read -rt 120 -u "$reports"
+	wait_for grep -q '^0 0x0 ' "/proc/$crew/syscall"
+	echo "$crew" >pid
+	start_daemon 'listen = 9464' '[capture python]' "pidfile = $work/pid" 'export = yes' \
+		'lossless = yes'
+	tcp '/debug/pprof/profile?seconds=90' --max-time 300 -o profile.gz &
+	wait_for grep -q ':24F8 0100007F:.* 01 ' /proc/net/tcp
+	sleep 1
+	echo >&"$orders"
+	tap_must read -rt 120 -u "$reports"
+	tap_must wait $!
+	read -r samples sum < <(samples_and_instructions <profile.gz)
+	read -r all_samples all_sum < <(client profile --format pprof --capture python |
+		samples_and_instructions)
+	echo "$all_samples samples became $samples, in $(gunzip <profile.gz | wc -c) bytes" | tap_note
+	tap_equal "a scrape of Python is folded to Pyroscope's limits" '1 1 1' \
+		"$((all_samples > 16000)) $((samples <= 16000)) $(($(gunzip <profile.gz | wc -c) <= 4 << 20))"
+	tap_equal 'and keeps every instruction' "$all_sum" "$sum"
+	tap_check 'and says that it is folded' grep -qa 'are folded' <(gunzip <profile.gz)
 	stop_daemon
 	end_crew
 }

@@ -69,6 +69,13 @@ calls() {
 		'"\(.errors) \(.gaps) \([.functions[] | select(.name == $name).calls] | add // 0)"'
 }
 
+# The number of samples in the pprof file on standard input, and the sum of their instructions.
+samples_and_instructions() {
+	gunzip | protoc --proto_path="$top/user/export" --decode=pprof.Profile pprof.proto |
+		awk '/^sample / { samples++; n = 0 } /^  value:/ && ++n == 2 { sum += $2 }
+			END { printf "%d %.0f\n", samples, sum }'
+}
+
 # start_crew THREADS CALLS: a workload that waits. Sets crew to its PID.
 start_crew() {
 	rm -f orders reports

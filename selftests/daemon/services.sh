@@ -89,11 +89,9 @@ shares() {
 		.self_instructions * 100 / $all] | sort | @tsv'
 }
 
-# The second value of each sample.
 pprof_instructions() {
-	client profile --format pprof --capture "$1" 2>/dev/null | gunzip |
-		protoc --proto_path="$top/user/export" --decode=pprof.Profile pprof.proto |
-		awk '/^sample / { n = 0 } /^  value:/ && ++n == 2 { sum += $2 } END { printf "%.0f", sum }'
+	client profile --format pprof --capture "$1" 2>/dev/null | samples_and_instructions |
+		cut -d' ' -f2
 }
 
 budget() {

@@ -14,6 +14,7 @@ tap_nested host selftests/daemon/host.sh
 if [ -n "${RTIT_LONG:-}" ]; then
 	guest 6.12 rtit
 	guest 6.12 rtit nginx_workers soak
+	guest 6.12 rtit python_scrape
 	guest 6.1 rtit counting cpus_and_cgroups clients triggers flight_recorder killed access
 	guest 6.1 rtit descendants budget
 	guest 6.1 intel_pt whole_cpus descendants budget
