@@ -68,6 +68,14 @@ raw=(--pt trace --raw 'my: code:2-0x6:0x1000')
 tap_equal "script shows a TRIG packet" 'trig: trbv: 0x5 IP: 0 mult: 0 icnt: 3' \
 	"$(rtit script --itrace=I -F event,synth --pt trig --raw 'my: code:2:4096' | xargs)"
 
+# With --itrace=q nothing checks the code before script prints it.
+printf '\17\70\0\200' >short
+printf '\56%.0s' {1..12} | cat - short >long
+for code in short long; do
+	tap_equal "script shows no bytes of an instruction that is too $code" '1000 ilen: 0' \
+		"$(rtit script --itrace=qi -F ip,insnlen,insn --pt trace --raw $code:4096 | xargs)"
+done
+
 instructions() {
 	rtit stat --json "$@" | jq .instructions
 }

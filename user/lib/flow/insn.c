@@ -155,7 +155,9 @@ static noinline bool decode_new(enum exec_mode mode, u64 ip, const u8 *bytes, si
 		insn->size += longer;
 	/* REX2 may have named R20 where the legacy form names the stack pointer. */
 	insn->sp_write = SP_KEPT;
-	return insn->size && insn->size <= size;
+	if (insn->size > size)
+		*insn = (struct insn){};
+	return insn->size;
 }
 
 /* FRED's ERETS and ERETU are newer than Zydis 4.0, and are branches. */

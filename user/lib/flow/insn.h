@@ -75,7 +75,7 @@ static inline bool insn_is_call(enum insn_kind kind)
 /* Copy up to @size bytes of code, across mappings; returns how many there are. */
 size_t insn__fetch(const struct view *view, u64 ip, u8 *bytes, size_t size);
 
-/* False if @bytes do not begin with a whole instruction. */
+/* False, with a size of 0, if @bytes do not begin with a whole instruction. */
 bool insn__decode(enum exec_mode mode, u64 ip, const u8 *bytes, size_t size, struct insn *insn);
 /* insn_note.c: the same at @offset in @code, through its notes if it has any. */
 bool insn__decode_code(enum exec_mode mode, u64 ip, const struct code *code, size_t offset,
