@@ -185,6 +185,23 @@ TEST_F(scene, a_hole_in_the_offsets_and_lost_records_are_reported)
 	EXPECT_SPANS("0:abcdefgh 0:! 0:ijklmnop sideband!");
 }
 
+/* The exec of a set-user-ID program writes an exit record, and the thread lives on. */
+TEST_F(scene, an_exit_is_no_preemption)
+{
+	struct task_states states = {};
+
+	start(false);
+	put_switch(0, 10, PID);
+	put_record(4, 0, PAIR(PID, 1), PAIR(PID, 1), 20, STAMP(0, 20));
+	put_record(3, 0, PAIR(PID, PID), 'a', STAMP(0, 30));
+	put_trace(0, 0, "whatever");
+	ASSERT_STREQ("0:whatever", read_bytes(false));
+	ASSERT_EQ(0, machine__task_states(source__machine(source), 0, 40, &states));
+	ASSERT_EQ(1UL, states.len);
+	EXPECT_EQ(STATE_BLOCKED, (int)states.items[0].state);
+	vec_free(&states);
+}
+
 TEST_F(scene, an_aux_record_that_goes_back_does_not_hang)
 {
 	start(false);

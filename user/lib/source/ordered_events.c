@@ -197,6 +197,7 @@ static int add_sideband(struct ordered_events *events, struct record *record,
 		return err;
 	/* A thread's events close when it exits, so its last switch has no record. Add one. */
 	event.kind = SIDEBAND_SWITCH_OUT;
+	event.preempted = false;
 	return queue(events, &event, NULL);
 }
 
