@@ -45,7 +45,10 @@ try() {
 
 packages() {
 	tap_check 'make deb' make -s deb
-	tap_check 'lintian reports no error' lintian --fail-on error build/deb/*.changes
+	tap_check 'lintian has no complaint' lintian --fail-on error,warning build/deb/*.changes
+	dpkg-deb -x build/deb/rtit_*.deb "$work/rtit"
+	tap_check 'the package has the whole manual' \
+		diff -rq -x changelog.gz -x copyright Documentation "$work/rtit/usr/share/doc/rtit"
 	dpkg-deb -x build/deb/rtit-dkms_*.deb "$work/rtit-dkms"
 	try packages "$work/rtit-dkms/usr/src/rtit-$release" 6.1
 }
