@@ -230,8 +230,9 @@ part_go() {
 	catch --count 0 --slower-than main.handle=800ms --slower-than main.descend=1h -- "$workloads/grow"
 	tap_equal "Go's stacks grow and move under watched functions" "0 1 moved 8 sum 4224" \
 		"$status $(snapshots) $(grep moved errors)"
+	# The scheduler decides whether enough calls come first to give columns for a typical one.
 	allowed='which coroutine' has "the slow call is timed across the moves and its sleep" \
-		'^main\.handle took 1\.' '^ +1\.[0-9]+ s +100\.0% .* main\.handle$'
+		'^main\.handle took 1\.' '(^|\|) +1\.[0-9]+ s +100\.0% .* main\.handle$'
 	strip -o grow "$workloads/grow"
 	catch --slower-than main.handle=800ms -- ./grow
 	allowed='which coroutine' has "and so it is in a stripped copy" \
@@ -530,8 +531,12 @@ part_hangs() {
 }
 
 part_real_stacks() {
+	local size=16K
+
+	# intel_pt stops late, and the buffer must still reach back to an interrupt before the trigger.
+	[[ $stopped == *frozen* ]] || size=256K
 	start_hang spin
-	catch -m 16K -p "$target" -- sleep 0.1
+	catch -m "$size" -p "$target" -- sleep 0.1
 	allowed='newest trace' has "a thread that spins" 'was running for' 'while \(!signalled\)'
 	tap_equal "gets its callers from the real stack" "spin |poll_flag serve main" "$(stacks)"
 	kill -USR1 "$target"

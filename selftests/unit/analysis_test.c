@@ -239,4 +239,19 @@ TEST_F(snapshot, another_thread_is_not_taken_for_the_one_that_fired)
 	EXPECT_REPORTS("The snapshot has no trace of that thread");
 }
 
+TEST(a_snapshot_on_demand_has_trace_if_any_thread_has)
+{
+	for (int traced = 0; traced <= 1; traced++) {
+		struct incident_thread thread = { .state.tid = TID, .has_trace = traced };
+		struct incident incident = { .mark = { .kind = TRIGGER_DEMAND, .tid = -1 },
+					     .others = { &thread, 1, 1 } };
+		char report[1024] = "";
+		FILE *out = fmemopen(report, sizeof(report), "w");
+
+		incident__print(out, &incident);
+		fclose(out);
+		EXPECT_EQ(traced, !strstr(report, "has no trace of the target"));
+	}
+}
+
 TEST_HARNESS_MAIN

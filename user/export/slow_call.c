@@ -184,4 +184,5 @@ void slow_call__print(FILE *out, const struct incident *incident)
 		print_subtree(&printer, root, printer.typical ? &typical->nodes.items[1] : NULL, 0);
 	}
 	text__warnings(out, "warning: ", &call->profile);
+	text__advice(out, "hint: ", &call->profile);
 }
