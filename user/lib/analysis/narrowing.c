@@ -39,12 +39,27 @@ bool object_path__matches(const char *path, const char *name)
 	       (suffix && !strncmp(file, name, size) && file + size >= suffix && file[size] == '.');
 }
 
-bool narrowing__has_object(const struct narrowing *narrowing, const char *path)
+static bool matches_any(const char *path, const char *const *names, size_t nr_names,
+			struct map *cache)
 {
-	vec_for_each(name, &narrowing->objects)
-		if (path && object_path__matches(path, *name))
-			return true;
-	return !narrowing->objects.len;
+	static char yes, no;
+	char *answer = path ? map__get(cache, (uintptr_t)path) : &no;
+
+	if (answer)
+		return answer == &yes;
+	answer = &no;
+	for (size_t i = 0; i < nr_names && answer == &no; i++)
+		if (object_path__matches(path, names[i]))
+			answer = &yes;
+	/* If this fails, the path is only compared again. */
+	map__put(cache, (uintptr_t)path, answer);
+	return answer == &yes;
+}
+
+bool narrowing__has_object(const struct narrowing *narrowing, const char *path, struct map *cache)
+{
+	return !narrowing->objects.len ||
+	       matches_any(path, narrowing->objects.items, narrowing->objects.len, cache);
 }
 
 static int add_miss(struct profile *profile, const char *option, const char *name, const char *why)
@@ -61,17 +76,14 @@ static int add_miss(struct profile *profile, const char *option, const char *nam
 
 static bool has_object(const struct profile *profile, const char *name)
 {
-	const char *compared = NULL;
+	struct map cache = {};
+	bool found = false;
 
-	vec_for_each(function, &profile->functions) {
-		if (!function->self.instructions || !function->object ||
-		    function->object == compared)
-			continue;
-		compared = function->object;
-		if (object_path__matches(compared, name))
-			return true;
-	}
-	return false;
+	vec_for_each(function, &profile->functions)
+		if (!found && function->self.instructions)
+			found = matches_any(function->object, &name, 1, &cache);
+	map__free(&cache, NULL);
+	return found;
 }
 
 static int add_misses(const struct narrowing *narrowing, const struct function_filter *under,

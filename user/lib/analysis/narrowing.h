@@ -6,6 +6,7 @@
 #include "analysis/function_filter.h"
 #include "profile/profile.h"
 #include "util/id_list.h"
+#include "util/map.h"
 #include "util/time_range.h"
 
 /* A list that is empty admits everything. */
@@ -40,7 +41,9 @@ void narrowing__free(struct narrowing *narrowing);
  * here or from its own directory.
  */
 bool object_path__matches(const char *path, const char *name);
-bool narrowing__has_object(const struct narrowing *narrowing, const char *path);
+
+/* @cache keeps each answer by the address of @path, since following links takes system calls. */
+bool narrowing__has_object(const struct narrowing *narrowing, const char *path, struct map *cache);
 
 /*
  * The last step for a profile that counts only the chosen part. @under has seen its functions.

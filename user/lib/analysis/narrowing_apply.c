@@ -12,15 +12,17 @@ static u8 *find_roles(const struct narrowing *narrowing, const struct profile *p
 		      struct function_filter *under)
 {
 	u8 *roles = calloc(profile->functions.len + 1, 1);
+	struct map objects = {};
 
 	for (size_t i = 0; roles && i < profile->functions.len; i++) {
 		const struct function *function = &profile->functions.items[i];
 
-		if (narrowing__has_object(narrowing, function->object))
+		if (narrowing__has_object(narrowing, function->object, &objects))
 			roles[i] |= IS_COUNTED;
 		if (function_filter__has_name(under, function__symbol(function)))
 			roles[i] |= IS_CHOSEN_CALLER;
 	}
+	map__free(&objects, NULL);
 	return roles;
 }
 

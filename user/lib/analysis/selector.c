@@ -54,25 +54,11 @@ void selector__free(struct selector *selector)
 	map__free(&selector->objects, NULL);
 }
 
-static bool has_object(struct selector *selector, const struct object *object)
-{
-	static char yes, no;
-	char *known = map__get(&selector->objects, (uintptr_t)object);
-
-	if (!known) {
-		known = object && narrowing__has_object(selector->narrowing, object__name(object)) ?
-				&yes :
-				&no;
-		/* If this fails, the name is only compared again. */
-		map__put(&selector->objects, (uintptr_t)object, known);
-	}
-	return known == &yes;
-}
-
 bool selector__has_code(struct selector *selector, const struct object *object,
 			const struct symbol *symbol)
 {
-	return (!selector->narrowing->objects.len || has_object(selector, object)) &&
+	return narrowing__has_object(selector->narrowing, object ? object__name(object) : NULL,
+				     &selector->objects) &&
 	       function_filter__has_symbol(&selector->functions, symbol);
 }
 

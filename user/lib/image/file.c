@@ -11,9 +11,8 @@
 #include "image/unnamed.h"
 #include "util/process.h"
 
-#define MAX_LINGERING	256
-#define FEW_DESCRIPTORS 16
-#define OVERWRITTEN	"the file was overwritten while it was being decoded"
+#define MAX_LINGERING 256
+#define OVERWRITTEN   "the file was overwritten while it was being decoded"
 
 struct file {
 	struct object object;
@@ -27,6 +26,7 @@ struct file {
 
 	/* The rest is under the object's lock. */
 	int fd;
+	bool scarce; /* few descriptors were left when @fd was opened */
 	struct stat status; /* when it was opened */
 	struct build_id build_id;
 	struct extents segments;
@@ -45,8 +45,11 @@ static void adopt(struct file *file, int fd, bool modified)
 	struct object *object = &file->object;
 	int err = fstat(fd, &file->status) ? -errno : 0;
 	u64 size = file->status.st_size;
+	struct rlimit limit;
 
 	file->fd = fd;
+	/* A new descriptor is the lowest free one, so a high one means that few are left. */
+	file->scarce = !getrlimit(RLIMIT_NOFILE, &limit) && (rlim_t)fd >= limit.rlim_cur / 2;
 	file->segments.len = 0;
 	if (!err && !file->raw) {
 		elffile__build_id(fd, &file->build_id);
@@ -96,16 +99,10 @@ static bool ready(struct file *file)
 	return !file->object.problem;
 }
 
-/*
- * A new descriptor is the lowest free one, so a high one means that few are left. That file is
- * opened again whenever it is needed.
- */
+/* While descriptors are scarce, the file is opened again whenever it is needed. */
 static void unlock(struct file *file)
 {
-	struct rlimit limit;
-
-	if (file->listed && file->fd >= FEW_DESCRIPTORS && !getrlimit(RLIMIT_NOFILE, &limit) &&
-	    (rlim_t)file->fd >= limit.rlim_cur / 2)
+	if (file->listed && file->scarce)
 		io__close(&file->fd);
 	pthread_mutex_unlock(&file->object.lock);
 }
