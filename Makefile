@@ -49,10 +49,14 @@ test:
 	@echo "Running the suites"
 	@selftests/run-suites selftests/suites/*.sh
 
+# The fuzzers take the longest, so they start first.
+LONG_SUITES := selftests/suites/fuzz.sh $(filter-out %/fuzz.sh, \
+	$(sort $(wildcard selftests/suites/long/*.sh)) $(sort $(wildcard selftests/suites/*.sh)))
+
 test-long:
 	@selftests/setup long
 	@$(build) test-programs lint ANALYSER_MODE=deep
-	@RTIT_LONG=1 selftests/run-suites selftests/suites/long/*.sh selftests/suites/*.sh
+	@RTIT_LONG=1 selftests/run-suites $(LONG_SUITES)
 
 bench:
 	@selftests/setup bench

@@ -21,8 +21,8 @@ fuzz() {
 	# A short run must do the same each time; a long one should explore.
 	[ -n "${RTIT_LONG:-}" ] || options+=(-seed=1)
 	DEBUGINFOD_URLS='' "build/fuzz/$1" "${options[@]}" -max_total_time="$seconds" -timeout=20 \
-		-malloc_limit_mb=1024 -artifact_prefix="build/fuzz/findings/$1-" "$corpus" \
-		2>"$work/$1.log" || {
+		-malloc_limit_mb=1024 -print_funcs=0 -artifact_prefix="build/fuzz/findings/$1-" \
+		"$corpus" 2>"$work/$1.log" || {
 		grep -v '^#[0-9]' "$work/$1.log" | head -n 40
 		return 1
 	}

@@ -92,8 +92,8 @@ TEST(folded_rows_unfold_to_what_ran)
 		take_rows(&folding, folding.folder.rows.len);
 		unfold(folding.rows.items, folding.rows.len, &unfolded);
 		ASSERT_EQ(folding.expected.len, unfolded.len) TH_LOG("seed %u", seed);
-		ASSERT_EQ(0, memcmp(folding.expected.items, unfolded.items,
-				    unfolded.len * sizeof(u32)));
+		for (size_t i = 0; i < unfolded.len; i++)
+			ASSERT_EQ(folding.expected.items[i], unfolded.items[i]);
 		rows += folding.rows.len;
 		words += unfolded.len;
 		loop_folder__free(&folding.folder);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Threads and stacks in traces of the kernel. */
-#include <elf.h>
 #include <err.h>
 #include "export/format.h"
 #include "replay.h"
@@ -31,24 +30,12 @@ static const struct trace_config config = {
 
 static void write_kernel(void)
 {
-	struct {
-		Elf64_Ehdr header;
-		Elf64_Phdr segment;
-	} file = {
-		{ .e_ident = ELFMAG "\2\1\1",
-		  .e_type = ET_CORE,
-		  .e_version = EV_CURRENT,
-		  .e_phoff = sizeof(Elf64_Ehdr),
-		  .e_phentsize = sizeof(Elf64_Phdr),
-		  .e_phnum = 1 },
-		{ PT_LOAD, PF_X, sizeof(file), TEXT, 0, 0x50, 0x50, 0 },
-	};
 	struct bytes code = {};
 
 	/* The entry ends with SYSRET. */
 	spell__code(&code, 0,
 		    "call 10; raw 48 0f 07; 10: jmp 20; 20: nop; ret; 30: ret; 40: ret; 4f: nop");
-	scene__append("kcore", &file, sizeof(file));
+	scene__begin_kcore((const u64[]){ TEXT }, 1, 0x50);
 	scene__append("kcore", code.all.items, code.all.len);
 	scene__append("kallsyms", kallsyms, strlen(kallsyms));
 	vec_free(&code.all);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Kernel code from a kcore_dir, with pokes and generated code over time. */
-#include <elf.h>
 #include "scene_fixture.h"
 
 #define TEXT	UINT64_C(0xffffffff81000000)
@@ -16,24 +15,11 @@ static const char kallsyms[] = "ffffffff81000000 T _text\n"
 /* A page of 'T' for the kernel and a page of 'M' for modules. */
 static void use_copy(u64 anchor)
 {
-	struct {
-		Elf64_Ehdr header;
-		Elf64_Phdr segments[2];
-	} file = {
-		{ .e_ident = ELFMAG "\2\1\1",
-		  .e_type = ET_CORE,
-		  .e_version = EV_CURRENT,
-		  .e_phoff = sizeof(Elf64_Ehdr),
-		  .e_phentsize = sizeof(Elf64_Phdr),
-		  .e_phnum = 2 },
-		{ { PT_LOAD, PF_X, sizeof(file), TEXT, 0, 4096, 4096, 0 },
-		  { PT_LOAD, PF_X, sizeof(file) + 4096, MODULES, 0, 4096, 4096, 0 } },
-	};
 	struct sideband event = scene__mmap_event(SCENE_KERNEL, 0, TEXT, 4096,
 						  "[kernel.kallsyms]_text");
 	u8 page[4096];
 
-	scene__append("kcore", &file, sizeof(file));
+	scene__begin_kcore((const u64[]){ TEXT, MODULES }, 2, 4096);
 	scene__append("kcore", memset(page, 'T', sizeof(page)), sizeof(page));
 	scene__append("kcore", memset(page, 'M', sizeof(page)), sizeof(page));
 	scene__append("kallsyms", kallsyms, strlen(kallsyms));

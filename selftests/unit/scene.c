@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dirent.h>
+#include <elf.h>
 #include <err.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -97,6 +98,26 @@ void scene__append(const char *name, const void *bytes, size_t size)
 	FILE *file = fopen(name, "a");
 
 	require(file && fwrite(bytes, 1, size, file) == size && !fclose(file), name);
+}
+
+void scene__begin_kcore(const u64 *addresses, u16 nr_addresses, u64 size)
+{
+	const Elf64_Ehdr header = { .e_ident = ELFMAG "\2\1\1",
+				    .e_type = ET_CORE,
+				    .e_version = EV_CURRENT,
+				    .e_phoff = sizeof(header),
+				    .e_phentsize = sizeof(Elf64_Phdr),
+				    .e_phnum = nr_addresses };
+	u64 offset = sizeof(header) + nr_addresses * sizeof(Elf64_Phdr);
+
+	scene__append("kcore", &header, sizeof(header));
+	for (u16 i = 0; i < nr_addresses; i++, offset += size) {
+		const Elf64_Phdr segment = {
+			PT_LOAD, PF_X, offset, addresses[i], 0, size, size, 0
+		};
+
+		scene__append("kcore", &segment, sizeof(segment));
+	}
 }
 
 size_t scene__open_files(void)

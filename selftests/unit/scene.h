@@ -23,6 +23,8 @@ __printf(1, 2) void scene__run(const char *format, ...);
 /* What a command prints, without its last newline. It lasts until the next call. */
 __printf(1, 2) const char *scene__output(const char *format, ...);
 void scene__append(const char *name, const void *bytes, size_t size);
+/* Start the file "kcore". It has @size bytes at each of @addresses, which the caller appends. */
+void scene__begin_kcore(const u64 *addresses, u16 nr_addresses, u64 size);
 size_t scene__open_files(void);
 
 void scene__apply(struct sideband event);

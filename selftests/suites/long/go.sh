@@ -4,6 +4,7 @@
 # A stripped Go program has the functions and lines of its unstripped copy, with Debian's Go and
 # with the newest of conda-forge. No two runs are the same, so one trace is decoded with each copy.
 . selftests/answers/lib.sh
+. "$top/selftests/lib/conda.sh"
 . "$top/selftests/answers/stripped.sh"
 export GOCACHE=$top/build/go-cache CC=gcc CGO_ENABLED=1
 source=$top/selftests/cases/goroutines.go
@@ -27,15 +28,9 @@ build_all() {
 mkdir full bare
 build_all debian go
 newest=$top/build/go/bin/go
-if [ ! -x "$newest" ] && command -v micromamba >/dev/null; then
-	tap_check "install Go" micromamba create -qy -p "$top/build/go" \
-		--override-channels -c conda-forge go-nocgo
-fi
-if [ -x "$newest" ]; then
+if conda_install "$top/build/go" go-nocgo; then
 	"$newest" version | tap_note
 	build_all newest "$newest"
-else
-	tap_skip "the newest Go" "needs micromamba"
 fi
 cp -rp full run
 record --timeout 600 < <(for name in "${programs[@]}"; do echo "$name -N -- run/$name"; done)

@@ -4,16 +4,12 @@
 # The size of every instruction of the newer opcode maps, against a binutils that is newer than
 # Debian's Zydis. That comes from conda-forge, unless $NEW_OBJDUMP names one.
 . selftests/lib/tap.sh
+. selftests/lib/conda.sh
 
 objdump=${NEW_OBJDUMP:-$PWD/build/binutils/bin/x86_64-conda-linux-gnu-objdump}
-if [ ! -x "$objdump" ]; then
-	if ! command -v micromamba >/dev/null; then
-		tap_skip "instruction sizes" "needs micromamba, or an objdump of 2.44 or later in NEW_OBJDUMP"
-		tap_done
-		exit
-	fi
-	tap_check "install binutils" micromamba create -qy -p "$PWD/build/binutils" \
-		--override-channels -c conda-forge 'binutils_impl_linux-64>=2.44'
+if [ ! -x "$objdump" ] && ! conda_install "$PWD/build/binutils" 'binutils_impl_linux-64>=2.44'; then
+	tap_done
+	exit
 fi
 tap_check "build" make -s build/cases/opcodes
 work=$(mktemp -d)

@@ -3,16 +3,12 @@
 #
 # The manual's recipe for Python 3.13, which comes from conda-forge.
 . selftests/answers/lib.sh
+. "$top/selftests/lib/conda.sh"
 
 python=$top/build/python/bin/python3.13
-if [ ! -x "$python" ]; then
-	if ! command -v micromamba >/dev/null; then
-		tap_skip "Python 3.13" "needs micromamba"
-		tap_done
-		exit
-	fi
-	tap_check "install Python" micromamba create -qy -p "$top/build/python" \
-		--override-channels -c conda-forge python=3.13
+if ! conda_install "$top/build/python" python=3.13; then
+	tap_done
+	exit
 fi
 
 cat >script.py <<'END'
