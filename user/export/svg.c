@@ -187,6 +187,7 @@ static void print_frame(const struct graph *graph, const struct call_node *node,
 {
 	const struct profile *profile = graph->profile;
 	const char *label = node ? label_of(graph->labels, profile, node) : "all";
+	const struct call_node *counted = node ?: profile->nodes.items; /* a diff has one root */
 	double width = node ? percent(graph, width_of(graph, node)) : 100;
 	FILE *out = graph->out;
 
@@ -194,8 +195,8 @@ static void print_frame(const struct graph *graph, const struct call_node *node,
 		percent(graph, start), graph->base - (node ? node->depth + 1 : 0) * ROW_HEIGHT,
 		width, ROW_HEIGHT, width < 1.5 ? " class=\"narrow\"" : "");
 	print_xml(out, label);
-	if (graph->old)
-		print_change(graph, node ?: profile->nodes.items);
+	if (graph->old && counted)
+		print_change(graph, counted);
 	else
 		print_counts(graph, node, width);
 	fputs("</title><rect width=\"100%\" height=\"16\" fill=\"", out);

@@ -106,7 +106,8 @@ bool gdb_object__print(FILE *out, const struct gdb_target *target, const struct 
 
 void gdb__print_hex(FILE *out, const void *bytes, size_t size)
 {
-	for (size_t i = 0; i < size; i++)
+	/* The analyser takes all bytes of an integer but the first for uninitialised. */
+	for (size_t i = 0; i < size; i++) /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage) */
 		fprintf(out, "%02x", ((const u8 *)bytes)[i]);
 }
 

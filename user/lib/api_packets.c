@@ -170,8 +170,10 @@ static void deliver(struct relay *relay, const struct rtit_decoded_packet *packe
 {
 	if (relay->reader.done)
 		return;
-	relay->stop_value = relay->on_raw ? relay->on_raw(packet->raw, relay->context) :
-					    relay->on_decoded(packet, relay->context);
+	if (relay->on_raw)
+		relay->stop_value = relay->on_raw(packet->raw, relay->context);
+	else if (relay->on_decoded)
+		relay->stop_value = relay->on_decoded(packet, relay->context);
 	relay->reader.done = relay->stop_value;
 }
 

@@ -96,7 +96,7 @@ int eh_frame__visit(Elf *elf, int (*visit)(void *context, const struct fde *fde)
 
 		if (dwarf_cfi_cie_p(&entry))
 			continue;
-		if (entry.fde.CIE_pointer != common_at) {
+		if (common_at == DW_CIE_ID_64 || entry.fde.CIE_pointer != common_at) {
 			common_at = DW_CIE_ID_64;
 			if (dwarf_next_cfi(ident, data, true, entry.fde.CIE_pointer, &unused,
 					   &common) ||

@@ -140,6 +140,7 @@ static int add_pair(struct diff *diff, const struct profile_line *old,
 	const struct profile_line *lines[] = { old, new }, *known = new ?: old;
 
 	for_each_side(side) {
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only one is ever NULL */
 		struct profile_line line = { known->file, .function = known->function };
 
 		line = lines[side] ? *lines[side] : line;
@@ -208,32 +209,37 @@ static int list_lines(const struct matching *matching, enum side side, struct li
 	return 0;
 }
 
+/* Give @aligner the lines from @next on that are of the file of @first. Returns where they end. */
+static size_t take_file(struct aligner *aligner, enum side side, const struct lines *lines,
+			size_t next, const struct profile_line *first)
+{
+	size_t end = next;
+
+	while (end < lines->len && !compare_files(&lines->items[end], first))
+		end++;
+	aligner->lines[side] = end > next ? &lines->items[next] : NULL;
+	aligner->counts[side] = end - next;
+	return end;
+}
+
 int matching__pair_lines(struct matching *matching)
 {
-	struct lines lists[NR_SIDES] = {};
-	size_t next[NR_SIDES] = {};
-	int err = list_lines(matching, OLD, &lists[OLD]) ?: list_lines(matching, NEW, &lists[NEW]);
+	struct lines old = {}, new = {};
+	size_t next_old = 0, next_new = 0;
+	int err = list_lines(matching, OLD, &old) ?: list_lines(matching, NEW, &new);
 
-	while (!err && (next[OLD] < lists[OLD].len || next[NEW] < lists[NEW].len)) {
-		const struct profile_line *first = NULL;
+	while (!err && (next_old < old.len || next_new < new.len)) {
+		bool new_first = next_old >= old.len ||
+				 (next_new < new.len &&compare_files(&new.items[next_new],
+								     &old.items[next_old]) < 0);
+		struct profile_line first = new_first ? new.items[next_new] : old.items[next_old];
 		struct aligner aligner = {};
 
-		for_each_side(side)
-			if (next[side] < lists[side].len &&
-			    (!first || compare_files(&lists[side].items[next[side]], first) < 0))
-				first = &lists[side].items[next[side]];
-		for_each_side(side) {
-			while (next[side] < lists[side].len &&
-			       !compare_files(&lists[side].items[next[side]], first)) {
-				aligner.lines[side] = aligner.lines[side] ?:
-							      &lists[side].items[next[side]];
-				aligner.counts[side]++;
-				next[side]++;
-			}
-		}
+		next_old = take_file(&aligner, OLD, &old, next_old, &first);
+		next_new = take_file(&aligner, NEW, &new, next_new, &first);
 		err = add_file(matching->diff, &aligner);
 	}
-	for_each_side(side)
-		vec_free(&lists[side]);
+	vec_free(&old);
+	vec_free(&new);
 	return err;
 }
