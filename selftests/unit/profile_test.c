@@ -129,15 +129,20 @@ static void interrupt(struct walker *walker, bool anywhere)
 	put_ip(walker, OPCODE_TIP_PGE, anywhere ? any_place(walker) : walker->ip);
 }
 
+static void begin_trace(struct walker *walker, u64 ip)
+{
+	for (int i = 0; i < 8; i++)
+		fputs("\x02\x82", walker->out);
+	fputs("\x99\x01\x02\x23", walker->out);
+	put_ip(walker, OPCODE_TIP_PGE, ip);
+}
+
 static void write_walk(FILE *out, size_t size)
 {
 	struct walker walker = { out, .places = { (uintptr_t)profiler__new, (uintptr_t)write_walk },
 				 .nr_places = 2 };
 
-	for (int i = 0; i < 8; i++)
-		fputs("\x02\x82", out);
-	fputs("\x99\x01\x02\x23", out);
-	put_ip(&walker, OPCODE_TIP_PGE, walker.places[0]);
+	begin_trace(&walker, walker.places[0]);
 	for (size_t steps = 1; steps % 1024 || (size_t)ftell(out) < size; steps++) {
 		struct insn insn;
 
@@ -152,16 +157,13 @@ static void write_walk(FILE *out, size_t size)
 	}
 }
 
-static void start_walk(struct session *session, unsigned int seed, size_t size,
-		       const struct profiler_options *options)
+/* It closes @trace. */
+static void start_trace(struct session *session, FILE *trace,
+			const struct profiler_options *options)
 {
 	char path[32], *program = realpath(walked, NULL);
 	struct rtit_error error;
-	FILE *trace = tmpfile();
 
-	dl_iterate_phdr(find_program, NULL);
-	srandom(seed);
-	write_walk(trace, size);
 	fflush(trace);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fileno(trace));
 	*session = (struct session){};
@@ -171,6 +173,17 @@ static void start_walk(struct session *session, unsigned int seed, size_t size,
 		errx(1, "%s", error.message);
 	fclose(trace);
 	free(program);
+}
+
+static void start_walk(struct session *session, unsigned int seed, size_t size,
+		       const struct profiler_options *options)
+{
+	FILE *trace = tmpfile();
+
+	dl_iterate_phdr(find_program, NULL);
+	srandom(seed);
+	write_walk(trace, size);
+	start_trace(session, trace, options);
 }
 
 /* The session is closed by the time that this returns, so the profile must not need it. */
@@ -222,6 +235,36 @@ TEST(every_instruction_is_in_one_stack)
 		check_sums(_metadata, &profile);
 		profile__free(&profile);
 	}
+}
+
+/* The call in falls() returns to the first instruction of follows(). */
+asm(".text\n"
+    ".type returns, @function\nreturns: ret\n.size returns, 1\n"
+    ".type falls, @function\nfalls: call returns\n.size falls, 5\n"
+    ".type follows, @function\nfollows: nop; nop; syscall\n.size follows, 4");
+
+TEST(an_interrupt_between_two_functions_moves_no_instruction)
+{
+	const struct profiler_options options = { .flags = PROFILE_FUNCTIONS | PROFILE_STACKS |
+							   PROFILE_INLINED | PROFILE_LINES };
+	struct walker walker = { .out = tmpfile() };
+	struct session session;
+	struct profile profile;
+
+	dl_iterate_phdr(find_program, NULL);
+	asm("lea falls(%%rip), %0" : "=r"(walker.ip));
+	begin_trace(&walker, walker.ip);
+	put_ip(&walker, OPCODE_TIP, walker.ip + 5);
+	interrupt(&walker, false);
+	fputc(OPCODE_TIP_PGD, walker.out);
+	start_trace(&session, walker.out, &options);
+	profile = finish_walk(&session);
+	ASSERT_LE(2, profile.functions.len);
+	EXPECT_STREQ("follows", profile.functions.items[0].name);
+	EXPECT_EQ(3, profile.functions.items[0].self.instructions);
+	EXPECT_STREQ("falls", profile.functions.items[1].name);
+	EXPECT_EQ(1, profile.functions.items[1].self.instructions);
+	profile__free(&profile);
 }
 
 TEST(a_later_profile_less_an_earlier_one_is_the_rest)

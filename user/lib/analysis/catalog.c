@@ -4,6 +4,13 @@
 
 struct known_object {
 	struct debuginfo *debuginfo;
+};
+
+/*
+ * One address can be a site of two functions: after a call at the end of a function has returned,
+ * the frame is still the caller's, while the address is already in the next function.
+ */
+struct known_function {
 	struct map sites; /* by address */
 	struct map call_sites; /* the same; these are its own */
 };
@@ -128,16 +135,26 @@ static struct site *site_in(struct catalog *catalog, struct function_entry *host
 		       NULL;
 }
 
+static struct known_function *know_function(struct catalog *catalog, const struct object *object,
+					    const struct symbol *symbol)
+{
+	u64 key = (uintptr_t)function_key(object, symbol);
+
+	return map__get(&catalog->functions, key) ?:
+		       add(&catalog->functions, key, sizeof(struct known_function));
+}
+
 struct site *catalog__site(struct catalog *catalog, struct object *object,
 			   const struct symbol *symbol, u64 address)
 {
-	struct known_object *known = know(catalog, object);
-	struct site *site = known ? map__get(&known->sites, address) : NULL;
+	struct known_function *function = know_function(catalog, object, symbol);
+	struct site *site = function ? map__get(&function->sites, address) : NULL;
+	struct known_object *known = function && !site ? know(catalog, object) : NULL;
 	const struct inlined *inlined = NULL;
 	struct source_line where = {};
 	struct function_entry *host;
 
-	if (site || !known)
+	if (!known)
 		return site;
 	if (known->debuginfo) {
 		debuginfo__line(known->debuginfo, address, &where);
@@ -148,7 +165,7 @@ struct site *catalog__site(struct catalog *catalog, struct object *object,
 	}
 	host = catalog__function(catalog, object, symbol);
 	site = host ? site_in(catalog, host, inlined, where) : NULL;
-	return site && !map__put(&known->sites, address, site) ? site : NULL;
+	return site && !map__put(&function->sites, address, site) ? site : NULL;
 }
 
 struct site *catalog__call_site(struct catalog *catalog, struct object *object,
@@ -159,7 +176,7 @@ struct site *catalog__call_site(struct catalog *catalog, struct object *object,
 
 	if (!line || !catalog->call_addresses)
 		return line;
-	sites = &know(catalog, object)->call_sites;
+	sites = &know_function(catalog, object, symbol)->call_sites;
 	site = map__get(sites, address) ?: add(sites, address, sizeof(*site));
 	if (site)
 		*site = (struct site){ line->entry, line->file, line->line,
@@ -297,6 +314,13 @@ static void free_object(void *value)
 	struct known_object *known = value;
 
 	debuginfo__free(known->debuginfo);
+	free(known);
+}
+
+static void free_function(void *value)
+{
+	struct known_function *known = value;
+
 	map__free(&known->sites, NULL);
 	map__free(&known->call_sites, free);
 	free(known);
@@ -309,4 +333,5 @@ void catalog__free(struct catalog *catalog)
 	map__free(&catalog->by_identity, free_entry);
 	map__free(&catalog->sites, free);
 	map__free(&catalog->objects, free_object);
+	map__free(&catalog->functions, free_function);
 }

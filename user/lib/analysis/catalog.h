@@ -45,6 +45,7 @@ struct catalog {
 	struct map by_identity;
 	struct map sites;
 	struct map objects;
+	struct map functions; /* the sites of each, by its key */
 };
 
 static inline const void *function_key(const struct object *object, const struct symbol *symbol)
