@@ -239,19 +239,28 @@ TEST_F(snapshot, another_thread_is_not_taken_for_the_one_that_fired)
 	EXPECT_REPORTS("The snapshot has no trace of that thread");
 }
 
-TEST(a_snapshot_on_demand_has_trace_if_any_thread_has)
+/* The only exit from user mode comes after the trigger. */
+TEST_F(snapshot, a_snapshot_on_demand_finds_a_thread_that_never_entered_the_kernel)
 {
-	for (int traced = 0; traced <= 1; traced++) {
-		struct incident_thread thread = { .state.tid = TID, .has_trace = traced };
-		struct incident incident = { .mark = { .kind = TRIGGER_DEMAND, .tid = -1 },
-					     .others = { &thread, 1, 1 } };
-		char report[1024] = "";
-		FILE *out = fmemopen(report, sizeof(report), "w");
+	self->mark = (struct trigger_mark){ TRIGGER_DEMAND, .time = 3350, .ip = IP(handle, 10),
+					    .tid = -1 };
+	spell_request(&self->trace, false);
+	analyse(self);
+	EXPECT_EQ(TID, self->incident.thread.state.tid);
+	EXPECT_TRUE(self->incident.thread.has_trace);
+	EXPECT_EQ(0, self->incident.others.len);
+	ASSERT_EQ(1, self->incident.nr_blocks);
+	EXPECT_STREQ("await", self->incident.blocks[0].symbol->name);
+	EXPECT_REPORTS("was running");
+}
 
-		incident__print(out, &incident);
-		fclose(out);
-		EXPECT_EQ(traced, !strstr(report, "has no trace of the target"));
-	}
+TEST_F(snapshot, a_snapshot_on_demand_says_if_all_trace_came_after_it)
+{
+	self->mark = (struct trigger_mark){ TRIGGER_DEMAND, .time = 3000, .ip = IP(handle, 10),
+					    .tid = -1 };
+	spell_request(&self->trace, false);
+	analyse(self);
+	EXPECT_REPORTS("The snapshot has no trace of the target");
 }
 
 TEST_HARNESS_MAIN

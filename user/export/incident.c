@@ -186,15 +186,6 @@ static void print_branches(struct location_printer *printer, const struct incide
 	}
 }
 
-/* A snapshot on demand has no thread of its own if none entered the kernel within the trace. */
-static bool lacks_trace(const struct incident *incident)
-{
-	vec_for_each(thread, &incident->others)
-		if (incident->mark.tid < 0 && thread->has_trace)
-			return false;
-	return !incident->thread.has_trace;
-}
-
 void incident__print(FILE *out, const struct incident *incident)
 {
 	struct location_printer printer = location_printer__new(out, incident->recorded);
@@ -203,11 +194,11 @@ void incident__print(FILE *out, const struct incident *incident)
 
 	print_heading(out, incident);
 	text__problems(out, "warning: ", &incident->totals);
-	if (lacks_trace(incident))
+	if (!own->has_trace)
 		fprintf(out,
 			"\nThe snapshot has no trace of %s: it was idle, or its trace was overwritten.\n",
 			mark->tid < 0 ? "the target" : "that thread");
-	else if (own->has_trace && mark->kind == TRIGGER_SLOW)
+	else if (mark->kind == TRIGGER_SLOW)
 		slow_call__print(out, incident);
 	if (own->state.tid && shows_own_state(mark)) {
 		print_state(out, own, mark->time);

@@ -113,12 +113,19 @@ static void follow_trigger(struct incident_pass *pass, const struct flow_context
 	pass->counter.ended = true;
 }
 
+/* Whether @tid is the trigger's thread, and its steps lead up to the trigger. */
+static bool is_followed(const struct cutoff *cutoff, s32 tid)
+{
+	return tid == cutoff->point.tid &&
+	       (cutoff->point.exit || (cutoff->mark->tid < 0 && tid > 0));
+}
+
 /* It looks at the stack as it is before the step. */
 static void take_step(struct sink *sink, const struct flow_context *context,
 		      const struct step *step)
 {
 	struct incident_pass *pass = container_of(sink, struct incident_pass, analysis.sink);
-	bool is_own = pass->cutoff.point.exit && context->task.tid == pass->cutoff.point.tid;
+	bool is_own = is_followed(&pass->cutoff, context->task.tid);
 	bool is_call_event = step__is_call_event(step);
 	struct stack *stack;
 
@@ -271,12 +278,12 @@ static int add_threads(struct incident_pass *pass, const struct task_states *sta
 		       const struct map *notes)
 {
 	struct incident *incident = pass->incident;
+	const struct trigger_point *point = &pass->cutoff.point;
 	struct incident_thread *own = &incident->thread;
 	int err = 0;
 
-	if (!own->has_trace && incident->mark.tid >= 0)
-		own->state = (struct task_state){ .pid = incident->mark.pid,
-						  .tid = incident->mark.tid };
+	if (!own->has_trace && point->tid >= 0)
+		own->state = (struct task_state){ .pid = point->pid, .tid = point->tid };
 	vec_for_each(state, states) {
 		const struct stack_note *real = map__get(notes, (u32)state->tid);
 		struct incident_thread *thread;

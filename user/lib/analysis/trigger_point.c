@@ -35,9 +35,19 @@ static void consider(struct trigger_search *search, const struct flow_context *c
 	    (clock__time(&context->clock) > mark->time || (search->exact && !exact)))
 		return;
 	search->exact = exact;
-	*search->point = (struct trigger_point){ .tid = stack->tid, .exit = number };
+	*search->point =
+		(struct trigger_point){ .pid = stack->pid, .tid = stack->tid, .exit = number };
 	if (mark->kind == TRIGGER_SLOW)
 		search->point->call = call_id__of(stack, mark);
+}
+
+/* A thread that spins may not enter the kernel in all of the trace before a snapshot on demand. */
+static void note_running(struct trigger_search *search, const struct flow_context *context)
+{
+	if (context->task.tid <= 0 || clock__time(&context->clock) > search->mark->time)
+		return;
+	search->point->pid = context->task.pid;
+	search->point->tid = context->task.tid;
 }
 
 /* It looks at the stack as it is before the step. */
@@ -53,6 +63,8 @@ static void on_call_event(struct sink *sink, const struct flow_context *context,
 	stack = exits_user_mode(step) ? stacks__current(search->stacks, context) : NULL;
 	if (stack && (wanted < 0 || stack->tid == wanted))
 		consider(search, context, step, stack);
+	if (wanted < 0 && !search->point->exit)
+		note_running(search, context);
 	stacks__call_event(search->stacks, context, step);
 	search->analysis.counts.out_of_memory |= stacks__out_of_memory(search->stacks);
 }
@@ -89,7 +101,7 @@ int trigger_search__new(struct analysis **analysis, struct source *source,
 	search = err ? NULL : malloc(sizeof(*search));
 	if (!search)
 		return err ?: error__no_memory(error);
-	*point = (struct trigger_point){ .tid = mark->tid };
+	*point = (struct trigger_point){ .pid = mark->pid, .tid = mark->tid };
 	*search = (struct trigger_search){
 		.analysis = { &ops, DETAIL_CALLS,
 			      .sink = { .step = on_step, .call_event = on_call_event } },

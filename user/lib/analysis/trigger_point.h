@@ -11,7 +11,8 @@
 #include "analysis/slow_call.h"
 
 struct trigger_point {
-	s32 tid; /* for a snapshot on demand, of the last thread to run */
+	s32 pid;
+	s32 tid; /* for a snapshot on demand, of the last thread to run, or -1 */
 	u64 exit; /* which of that thread's, from 1; or 0 */
 	struct call_id call; /* of a slow call */
 	struct call_id typical; /* of the median of the function's other calls, if it has any */
