@@ -32,12 +32,8 @@ static int print_name(FILE *out, const struct covered *function, bool numbered)
 }
 
 /* lcov knows a function by its name, so one that the file has had before is @repeated. */
-static int print_function(FILE *out, const struct covered *function, bool repeated, bool rejected)
+static int print_function(FILE *out, const struct covered *function, bool repeated)
 {
-	if (rejected) {
-		fputs("# did not run, and is left out for lcov 2: ", out);
-		return print_name(out, function, true);
-	}
 	fprintf(out, "FN:%u,", function->line);
 	if (print_name(out, function, repeated))
 		return -ENOMEM;
@@ -80,12 +76,15 @@ static int print_functions(FILE *out, struct section functions, struct section l
 		return -ENOMEM;
 	find_rejected(functions, lines, rejected);
 	for (const struct covered *it = functions.first; it < functions.end && !err; it++) {
-		bool left_out = rejected[it - functions.first];
-
-		found += !left_out;
-		hit += !!it->count;
-		err = print_function(out, it, map__get(&names, (uintptr_t)it->name), left_out) ?:
-			      map__put(&names, (uintptr_t)it->name, &names);
+		if (rejected[it - functions.first]) {
+			fputs("# did not run, and is left out for lcov 2: ", out);
+			err = print_name(out, it, true);
+		} else {
+			found++;
+			hit += !!it->count;
+			err = print_function(out, it, map__get(&names, (uintptr_t)it->name));
+		}
+		err = err ?: map__put(&names, (uintptr_t)it->name, &names);
 	}
 	fprintf(out, "FNF:%zu\nFNH:%zu\n", found, hit);
 	map__free(&names, NULL);

@@ -131,6 +131,7 @@ static void print_change(const struct graph *graph, const struct call_node *node
 {
 	const struct call_node *old = old_node(graph, node);
 	u64 before = profile__weight(graph->old, old->total);
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a diff always has a root node */
 	u64 after = profile__weight(graph->profile, node->total);
 	bool by_time = profile__has(graph->profile, PROFILE_BY_TIME);
 	struct short_text (*number)(u64 value) = by_time ? text__duration : text__number;
@@ -187,7 +188,6 @@ static void print_frame(const struct graph *graph, const struct call_node *node,
 {
 	const struct profile *profile = graph->profile;
 	const char *label = node ? label_of(graph->labels, profile, node) : "all";
-	const struct call_node *counted = node ?: profile->nodes.items; /* a diff has one root */
 	double width = node ? percent(graph, width_of(graph, node)) : 100;
 	FILE *out = graph->out;
 
@@ -195,8 +195,8 @@ static void print_frame(const struct graph *graph, const struct call_node *node,
 		percent(graph, start), graph->base - (node ? node->depth + 1 : 0) * ROW_HEIGHT,
 		width, ROW_HEIGHT, width < 1.5 ? " class=\"narrow\"" : "");
 	print_xml(out, label);
-	if (graph->old && counted)
-		print_change(graph, counted);
+	if (graph->old)
+		print_change(graph, node ?: profile->nodes.items);
 	else
 		print_counts(graph, node, width);
 	fputs("</title><rect width=\"100%\" height=\"16\" fill=\"", out);

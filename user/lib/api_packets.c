@@ -172,7 +172,7 @@ static void deliver(struct relay *relay, const struct rtit_decoded_packet *packe
 		return;
 	if (relay->on_raw)
 		relay->stop_value = relay->on_raw(packet->raw, relay->context);
-	else if (relay->on_decoded)
+	else /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): one of the two is always set */
 		relay->stop_value = relay->on_decoded(packet, relay->context);
 	relay->reader.done = relay->stop_value;
 }

@@ -224,22 +224,22 @@ static size_t take_file(struct aligner *aligner, enum side side, const struct li
 
 int matching__pair_lines(struct matching *matching)
 {
-	struct lines old = {}, new = {};
+	struct lines olds = {}, news = {};
 	size_t next_old = 0, next_new = 0;
-	int err = list_lines(matching, OLD, &old) ?: list_lines(matching, NEW, &new);
+	int err = list_lines(matching, OLD, &olds) ?: list_lines(matching, NEW, &news);
 
-	while (!err && (next_old < old.len || next_new < new.len)) {
-		bool new_first = next_old >= old.len ||
-				 (next_new < new.len &&compare_files(&new.items[next_new],
-								     &old.items[next_old]) < 0);
-		struct profile_line first = new_first ? new.items[next_new] : old.items[next_old];
+	while (!err && (next_old < olds.len || next_new < news.len)) {
+		bool new_first = next_old >= olds.len ||
+				 (next_new < news.len &&
+				  compare_files(&news.items[next_new], &olds.items[next_old]) < 0);
+		struct profile_line first = new_first ? news.items[next_new] : olds.items[next_old];
 		struct aligner aligner = {};
 
-		next_old = take_file(&aligner, OLD, &old, next_old, &first);
-		next_new = take_file(&aligner, NEW, &new, next_new, &first);
+		next_old = take_file(&aligner, OLD, &olds, next_old, &first);
+		next_new = take_file(&aligner, NEW, &news, next_new, &first);
 		err = add_file(matching->diff, &aligner);
 	}
-	vec_free(&old);
-	vec_free(&new);
+	vec_free(&olds);
+	vec_free(&news);
 	return err;
 }
