@@ -238,10 +238,9 @@ TEST(every_instruction_is_in_one_stack)
 }
 
 /* The call in falls() returns to the first instruction of follows(). */
-asm(".text\n"
-    ".type returns, @function\nreturns: ret\n.size returns, 1\n"
-    ".type falls, @function\nfalls: call returns\n.size falls, 5\n"
-    ".type follows, @function\nfollows: nop; nop; syscall\n.size follows, 4");
+asm(".text\n.type returns, @function\nreturns: ret\n.size returns, 1");
+asm(".type falls, @function\nfalls: call returns\n.size falls, 5");
+asm(".type follows, @function\nfollows: nop; nop; syscall\n.size follows, 4");
 
 TEST(an_interrupt_between_two_functions_moves_no_instruction)
 {
