@@ -149,6 +149,7 @@ FIXTURE(snapshot)
 	struct session sessions[2];
 	struct incident incident;
 	struct bytes trace;
+	u64 overwritten; /* when the thread began a run whose trace is gone; or 0 */
 	char *report;
 };
 
@@ -168,6 +169,15 @@ FIXTURE_TEARDOWN(snapshot)
 	free(self->report);
 }
 
+static void overwrite_run(struct machine *machine, u64 time)
+{
+	const struct sideband event = { SIDEBAND_SWITCH_IN, time, 1, TID, TID, {} };
+	struct traced_period period = { time + 1000, time + 2000, 1, false };
+
+	if (machine__apply(machine, &event, NULL) || machine__find_gaps(machine, &period, 1))
+		abort();
+}
+
 /* The trace ends with the trap at the trigger's address. */
 static void analyse(FIXTURE_DATA(snapshot) * self)
 {
@@ -176,8 +186,11 @@ static void analyse(FIXTURE_DATA(snapshot) * self)
 	FILE *out = open_memstream(&self->report, &size);
 
 	spell__trace(&self->trace, "fup %lx; pgd", self->mark.ip);
-	for (size_t i = 0; i < ARRAY_SIZE(self->sessions); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(self->sessions); i++) {
 		self->sessions[i].source = source_of(&self->trace, &self->mark);
+		if (self->overwritten)
+			overwrite_run(source__machine(self->sessions[i].source), self->overwritten);
+	}
 	if (session__incident(&self->sessions[0], &self->sessions[1], &self->incident, &error))
 		errx(1, "%s", error.message);
 	incident__print(out, &self->incident);
@@ -260,6 +273,17 @@ TEST_F(snapshot, a_snapshot_on_demand_says_if_all_trace_came_after_it)
 					    .tid = -1 };
 	spell_request(&self->trace, false);
 	analyse(self);
+	EXPECT_REPORTS("The snapshot has no trace of the target");
+}
+
+TEST_F(snapshot, a_snapshot_on_demand_takes_no_last_lines_from_an_earlier_run)
+{
+	self->mark = (struct trigger_mark){ TRIGGER_DEMAND, .time = 3350, .ip = IP(handle, 10),
+					    .tid = -1 };
+	self->overwritten = 3320;
+	spell_request(&self->trace, false);
+	analyse(self);
+	EXPECT_EQ(0, self->incident.nr_blocks);
 	EXPECT_REPORTS("The snapshot has no trace of the target");
 }
 

@@ -8,6 +8,7 @@
 struct trigger_search {
 	struct analysis analysis;
 	const struct trigger_mark *mark;
+	const struct machine *machine;
 	struct trigger_point *point;
 	struct stacks *stacks;
 	struct typical_search typical;
@@ -44,7 +45,10 @@ static void consider(struct trigger_search *search, const struct flow_context *c
 /* A thread that spins may not enter the kernel in all of the trace before a snapshot on demand. */
 static void note_running(struct trigger_search *search, const struct flow_context *context)
 {
-	if (context->task.tid <= 0 || clock__time(&context->clock) > search->mark->time)
+	u64 time = clock__time(&context->clock);
+
+	if (context->task.tid <= 0 || time > search->mark->time ||
+	    time < machine__overwritten(search->machine, context->task.tid))
 		return;
 	search->point->pid = context->task.pid;
 	search->point->tid = context->task.tid;
@@ -106,6 +110,7 @@ int trigger_search__new(struct analysis **analysis, struct source *source,
 		.analysis = { &ops, DETAIL_CALLS,
 			      .sink = { .step = on_step, .call_event = on_call_event } },
 		.mark = mark,
+		.machine = source__machine(source),
 		.point = point,
 	};
 	typical_search__init(&search->typical, mark);
