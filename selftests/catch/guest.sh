@@ -531,8 +531,12 @@ part_hangs() {
 }
 
 part_real_stacks() {
+	local size=16K
+
+	# intel_pt stops late, and the buffer must still reach back to the trigger.
+	[[ $stopped == *frozen* ]] || size=256K
 	start_hang spin
-	catch -m 16K -p "$target" -- sleep 0.1
+	catch -m "$size" -p "$target" -- sleep 0.1
 	allowed='newest trace' has "a thread that spins" 'was running for' 'while \(!signalled\)'
 	tap_equal "gets its callers from the real stack" "spin |poll_flag serve main" "$(stacks)"
 	kill -USR1 "$target"
