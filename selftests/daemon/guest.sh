@@ -247,6 +247,10 @@ tcp() {
 	curl -sS --noproxy '*' --max-time 120 "${@:2}" "http://127.0.0.1:9464$1"
 }
 
+has_metric() {
+	grep -qxF "$1" <(tcp /metrics)
+}
+
 # The crew is exported as "crew" on the loopback port 9464.
 start_export() {
 	busybox ip link set lo up
@@ -273,6 +277,7 @@ exported() {
 	work_crew
 	tap_equal 'the port is on loopback' 0100007F:24F8 "$(awk '$4 == "0A" { print $2 }' /proc/net/tcp)"
 	calls=$(api /v1/captures/crew/stat | jq .calls)
+	wait_for has_metric "rtit_calls_total{capture=\"crew\"} $calls"
 	tap_equal 'metrics, of the exported capture alone' "rtit_calls_total{capture=\"crew\"} $calls" \
 		"$(tcp /metrics | grep ^rtit_calls_total)"
 	tap_equal 'the port is read-only' 405 "$(tcp /metrics -X POST -o /dev/null -w '%{http_code}')"
