@@ -253,12 +253,17 @@ TEST_F(snapshot, another_thread_is_not_taken_for_the_one_that_fired)
 }
 
 /* The only exit from user mode comes after the trigger. */
-TEST_F(snapshot, a_snapshot_on_demand_finds_a_thread_that_never_entered_the_kernel)
+static void analyse_on_demand(FIXTURE_DATA(snapshot) * self, u64 time)
 {
-	self->mark = (struct trigger_mark){ TRIGGER_DEMAND, .time = 3350, .ip = IP(handle, 10),
+	self->mark = (struct trigger_mark){ TRIGGER_DEMAND, .time = time, .ip = IP(handle, 10),
 					    .tid = -1 };
 	spell_request(&self->trace, false);
 	analyse(self);
+}
+
+TEST_F(snapshot, a_snapshot_on_demand_finds_a_thread_that_never_entered_the_kernel)
+{
+	analyse_on_demand(self, 3350);
 	EXPECT_EQ(TID, self->incident.thread.state.tid);
 	EXPECT_TRUE(self->incident.thread.has_trace);
 	EXPECT_EQ(0, self->incident.others.len);
@@ -269,20 +274,14 @@ TEST_F(snapshot, a_snapshot_on_demand_finds_a_thread_that_never_entered_the_kern
 
 TEST_F(snapshot, a_snapshot_on_demand_says_if_all_trace_came_after_it)
 {
-	self->mark = (struct trigger_mark){ TRIGGER_DEMAND, .time = 3000, .ip = IP(handle, 10),
-					    .tid = -1 };
-	spell_request(&self->trace, false);
-	analyse(self);
+	analyse_on_demand(self, 3000);
 	EXPECT_REPORTS("The snapshot has no trace of the target");
 }
 
 TEST_F(snapshot, a_snapshot_on_demand_takes_no_last_lines_from_an_earlier_run)
 {
-	self->mark = (struct trigger_mark){ TRIGGER_DEMAND, .time = 3350, .ip = IP(handle, 10),
-					    .tid = -1 };
 	self->overwritten = 3320;
-	spell_request(&self->trace, false);
-	analyse(self);
+	analyse_on_demand(self, 3350);
 	EXPECT_EQ(0, self->incident.nr_blocks);
 	EXPECT_REPORTS("The snapshot has no trace of the target");
 }
